@@ -1,0 +1,140 @@
+// The interface that every device implements. All methods are thread-safe and throw Error.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "image/kernel.h"
+
+namespace heddle::device {
+
+/// Devices share one address space with the host.
+using Address = uint64_t;
+
+struct Properties {
+  std::string name;
+  std::string kind;  ///< "cpu"
+  std::string isa;   ///< What kernels are compiled for, as users know it: "AVX2".
+  std::array<uint8_t, 16> uuid{};
+  uint64_t memory_bytes = 0;
+  uint32_t processors = 0;  ///< Reported as multiprocessors.
+  /// A processor can keep this much resident at once, which cooperative launches rely on.
+  uint32_t threads_per_processor = 0;
+  uint32_t blocks_per_processor = 0;
+  uint32_t shared_bytes_per_processor = 0;
+  uint32_t shared_bytes_per_block = 0;  ///< The most that a kernel can opt in to.
+  uint32_t cache_bytes = 0;
+  image::Target target;
+  /// Differs whenever code compiled for `target` on another machine might not run here. Part of the cache key.
+  std::string fingerprint;
+};
+
+/// A loaded kernel. It holds no state of any module or context.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+};
+
+struct Launch {
+  std::shared_ptr<const Kernel> kernel;
+  image::Dim3 grid{};
+  image::Dim3 block{};
+  uint32_t dynamic_shared_bytes = 0;
+  bool cooperative = false;               ///< All blocks are resident together, and the grid can synchronise.
+  std::span<const std::byte> parameters;  ///< Copied before launch() returns.
+  std::span<const Address> variables;     ///< The same; in the order of KernelInfo::variables.
+};
+
+/// Rows of bytes, in slices. A plain range is one row.
+struct Extent {
+  uint64_t row_bytes = 0;
+  uint64_t rows = 1;
+  uint64_t slices = 1;
+};
+
+struct Pitched {
+  Address address = 0;
+  uint64_t row_pitch = 0;
+  uint64_t slice_pitch = 0;
+};
+
+/// A point in one queue's work.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+  virtual bool reached() const = 0;
+  virtual void wait() const = 0;
+  /// When it was reached, on a clock that the device's queues share. For timed markers only.
+  virtual uint64_t nanoseconds() const = 0;
+};
+
+/// Work that runs in order, asynchronously. Destroying a queue does not wait, and its work still completes. After
+/// a fault in the session, work is dropped, but markers are still reached and host functions still called.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  virtual void launch(const Launch& launch) = 0;
+  /// Either side may be host memory, which must stay valid until the copy has run.
+  virtual void copy(Pitched to, Pitched from, Extent extent) = 0;
+  /// Repeats the low `pattern_bytes` (1, 2 or 4) of `pattern`.
+  virtual void fill(Pitched to, Extent extent, uint32_t pattern, uint32_t pattern_bytes) = 0;
+  /// Calls `function` on a thread that runs no kernels. It may block without holding up other queues.
+  virtual void call_host(std::function<void()> function) = 0;
+  /// Runs a library routine that brings its own threads, while the device's workers sleep. An Error that it throws
+  /// becomes the session's fault.
+  virtual void call_provider(std::function<void()> routine) = 0;
+  virtual std::shared_ptr<Marker> mark(bool timed) = 0;
+  /// Later work waits for a marker of any queue.
+  virtual void wait_for(std::shared_ptr<Marker> marker) = 0;
+  virtual bool idle() const = 0;
+  /// Waits for the work submitted so far.
+  virtual void finish() = 0;
+};
+
+struct Limits {
+  uint64_t stack_bytes = 1024;
+  uint64_t heap_bytes = 8 << 20;
+  uint64_t print_bytes = 1 << 20;
+};
+
+/// What one context owns on a device: queues, the heap of device malloc, printf output, and the first fault.
+class Session {
+ public:
+  virtual ~Session() = default;
+  virtual std::unique_ptr<Queue> create_queue() = 0;
+  virtual Limits limits() const = 0;
+  virtual void set_limits(const Limits& limits) = 0;
+  /// The first fault, with a message that names the kernel. It stays for good. Cheap when there is none.
+  virtual std::optional<Error> fault() const = 0;
+  /// Writes pending printf output to stdout.
+  virtual void flush_output() = 0;
+};
+
+enum class MemoryKind : uint8_t { Device, Pinned, Managed };
+
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const Properties& properties() const = 0;
+  virtual std::unique_ptr<Session> create_session() = 0;
+  /// `name` is for messages.
+  virtual std::shared_ptr<const Kernel> load(const std::string& name, const image::CompiledKernel& compiled) = 0;
+
+  /// Aligned to 512 bytes, with no defined contents. Throws OutOfMemory.
+  virtual Address allocate(uint64_t bytes, MemoryKind kind) = 0;
+  /// The caller has waited for all work that uses the memory.
+  virtual void release(Address address) = 0;
+  virtual uint64_t free_bytes() const = 0;
+};
+
+/// The devices that HEDDLE_DEVICE selects. They are never destroyed, and start no thread until they are given work.
+const std::vector<Device*>& devices();
+
+}  // namespace heddle::device

@@ -1,0 +1,1 @@
+heddle_room(image USES heddle_base)
