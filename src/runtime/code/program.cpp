@@ -1,0 +1,1 @@
+#include "runtime/code/program.h"
