@@ -1,1 +1,1 @@
-heddle_room(image USES heddle_base)
+heddle_room(image FOLDERS syntax USES heddle_base)

@@ -1,17 +1,17 @@
 // The syntax tree of a PTX unit. Names and modifiers are kept without their leading dot; registers keep their '%'.
+// Variable, Signature, Header and Alias come from image/syntax/, which the index of a module shares.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-namespace heddle::ptx {
+#include "image/syntax/declaration.h"
+#include "image/syntax/directive.h"
 
-enum class Space : uint8_t { Reg, Param, Local, Shared, Global, Const, Tex };
-enum class Linkage : uint8_t { Private, Visible, Extern, Weak, Common };
+namespace heddle::ptx {
 
 struct Operand {
   enum class Kind : uint8_t {
@@ -42,18 +42,6 @@ struct Instruction {
   std::vector<Operand> operands;
 };
 
-struct Variable {
-  uint32_t line = 0;
-  Space space = Space::Reg;
-  Linkage linkage = Linkage::Private;
-  std::string name;
-  std::string type;            ///< "b32", "pred", "texref"
-  uint32_t vector = 1;         ///< 2 for `.v2`
-  uint32_t alignment = 0;      ///< From `.align`, else 0. The alignment after `.ptr` is not the variable's.
-  uint32_t count = 0;          ///< 8 for `%r<8>`, which declares %r0 to %r7; else 0.
-  std::vector<uint64_t> dims;  ///< 0 for `[]`. Initialisers are checked here, but image/ evaluates them.
-};
-
 struct Label {
   uint32_t line = 0;
   std::string name;
@@ -80,30 +68,12 @@ struct ScopeEnd {};
 
 using Statement = std::variant<Instruction, Variable, Label, Prototype, TargetList, ScopeBegin, ScopeEnd>;
 
-struct Function {
-  uint32_t line = 0;
-  bool is_kernel = false;
+struct Function : Signature {
   bool has_body = false;
-  bool no_return = false;
-  Linkage linkage = Linkage::Private;
-  std::string name;
-  std::vector<Variable> results;
-  std::vector<Variable> parameters;
-  std::optional<std::array<uint32_t, 3>> max_threads;       ///< `.maxntid`
-  std::optional<std::array<uint32_t, 3>> required_threads;  ///< `.reqntid`
   std::vector<Statement> body;
 };
 
-/// `.alias name, target`
-struct Alias {
-  std::string name;
-  std::string target;
-};
-
-struct Unit {
-  uint32_t version = 0;  ///< 90 for ISA 9.0
-  uint32_t target = 0;   ///< 86 for sm_86
-  uint32_t address_size = 32;
+struct Unit : Header {
   std::vector<Variable> variables;
   std::vector<Function> functions;
   std::vector<Alias> aliases;

@@ -1,0 +1,34 @@
+// Directives that declare nothing: a unit's header, hints and debug data.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "image/syntax/lexer.h"
+
+namespace heddle::ptx {
+
+inline constexpr uint32_t kNewestVersion = 90;
+
+struct Header {
+  uint32_t version = 0;  ///< 90 for ISA 9.0
+  uint32_t target = 0;   ///< 86 for sm_86
+  uint32_t address_size = 32;
+};
+
+/// `.version`, `.target` and `.address_size`. Throws UnsupportedPtxVersion for a version above kNewestVersion.
+Header read_header(Lexer& lexer);
+
+/// Passes one `.pragma`, `.loc`, `.file`, `.section`, `@@DWARF` or later `.target`. False if none is next.
+bool skip_annotation(Lexer& lexer);
+
+/// `.alias name, target;`
+struct Alias {
+  std::string name;
+  std::string target;
+};
+
+/// After the word `.alias`.
+Alias read_alias(Lexer& lexer);
+
+}  // namespace heddle::ptx
