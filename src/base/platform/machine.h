@@ -1,0 +1,25 @@
+// What the host machine offers to this process.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace heddle::platform {
+
+/// The cores in the affinity mask, or fewer under a cgroup quota. At least 1.
+uint32_t usable_cores();
+/// Physical memory, or less under a cgroup limit.
+uint64_t usable_memory_bytes();
+/// The last level of the processor's cache.
+uint32_t cache_bytes();
+
+struct Processor {
+  std::string brand;
+  /// The model, and the instruction sets that the OS has enabled.
+  std::string signature;
+  bool avx2 = false;    ///< With FMA.
+  bool avx512 = false;  ///< F, VL, BW and DQ.
+};
+Processor host_processor();
+
+}  // namespace heddle::platform

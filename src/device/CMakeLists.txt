@@ -1,0 +1,1 @@
+heddle_room(device FOLDERS cpu USES heddle_base heddle_image)

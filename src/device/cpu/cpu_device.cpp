@@ -1,0 +1,99 @@
+#include "device/cpu/cpu_device.h"
+
+#include "base/platform/machine.h"
+#include "base/settings.h"
+#include "device/cpu/cpu_queue.h"
+
+namespace heddle::device::cpu {
+namespace {
+
+uint32_t worker_count(uint32_t cores) {
+  constexpr uint64_t kMostWorkers = 1024;
+  const uint64_t wanted = settings::kCpuThreads.number();
+  if (wanted > kMostWorkers) {
+    fail(Status::InvalidValue, "{} can be at most {}, but is {}", settings::kCpuThreads.name, kMostWorkers, wanted);
+  }
+  return wanted != 0 ? wanted : cores;
+}
+
+/// The name of the instruction set that kernels get when the setting is `wanted`.
+std::string choose_isa(const platform::Processor& processor, const std::string& wanted) {
+  if (wanted != "native" && wanted != "avx512" && wanted != "avx2") {
+    fail(Status::InvalidValue, "{} must be native, avx512 or avx2, but is '{}'", settings::kCpuIsa.name, wanted);
+  }
+  if (!processor.avx2) fail(Status::NoDevice, "the CPU device needs AVX2 and FMA, which {} lacks", processor.brand);
+  if (wanted == "avx512" && !processor.avx512) {
+    fail(Status::NoDevice, "{} is avx512, but {} has no AVX-512", settings::kCpuIsa.name, processor.brand);
+  }
+  return processor.avx512 && wanted != "avx2" ? "AVX-512" : "AVX2";
+}
+
+Properties describe(uint32_t workers) {
+  const platform::Processor processor = platform::host_processor();
+  Properties properties;
+  properties.name = fmt::format("Heddle CPU ({})", processor.brand);
+  properties.kind = "cpu";
+  properties.target = {properties.kind, settings::kCpuIsa.text(), settings::kCodegen.text()};
+  properties.isa = choose_isa(processor, properties.target.isa);
+  properties.uuid = {'h', 'e', 'd', 'd', 'l', 'e', '-', 'c', 'p', 'u'};
+  properties.memory_bytes = platform::round_down(platform::usable_memory_bytes(), platform::kPageBytes);
+  properties.processors = workers;
+  // Those of compute capability 8.6, from which host code works out its launch shapes.
+  properties.threads_per_processor = 1536;
+  properties.blocks_per_processor = kBlocksPerWorker;
+  properties.shared_bytes_per_processor = kSharedBytesPerBlock + kSharedPaddingBytes;
+  properties.shared_bytes_per_block = kSharedBytesPerBlock;
+  properties.cache_bytes = platform::cache_bytes();
+  properties.fingerprint = processor.signature;
+  return properties;
+}
+
+class CpuSession final : public Session {
+ public:
+  CpuSession(Scheduler& scheduler, HostThreads& host_threads, Memory& memory)
+      : scheduler_(scheduler), host_threads_(host_threads), state_(std::make_shared<SessionState>(memory)) {}
+
+  std::unique_ptr<Queue> create_queue() override {
+    return std::make_unique<CpuQueue>(std::make_shared<CommandList>(scheduler_, host_threads_, state_));
+  }
+  Limits limits() const override { return state_->limits(); }
+  void set_limits(const Limits& limits) override { state_->set_limits(limits); }
+  std::optional<Error> fault() const override { return state_->fault(); }
+  void flush_output() override { state_->flush_output(); }
+
+ private:
+  Scheduler& scheduler_;
+  HostThreads& host_threads_;
+  std::shared_ptr<SessionState> state_;
+};
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(uint32_t cores)
+      : properties_(describe(worker_count(cores))),
+        memory_(properties_.memory_bytes),
+        scheduler_(properties_.processors, cores) {}
+
+  const Properties& properties() const override { return properties_; }
+  std::unique_ptr<Session> create_session() override {
+    return std::make_unique<CpuSession>(scheduler_, host_threads_, memory_);
+  }
+  std::shared_ptr<const Kernel> load(const std::string& name, const image::CompiledKernel& compiled) override {
+    return std::make_shared<CpuKernel>(name, compiled);
+  }
+  Address allocate(uint64_t bytes, MemoryKind /*kind*/) override { return memory_.allocate(bytes); }
+  void release(Address address) override { memory_.release(address); }
+  uint64_t free_bytes() const override { return memory_.free_bytes(); }
+
+ private:
+  Properties properties_;
+  Memory memory_;
+  HostThreads host_threads_;
+  Scheduler scheduler_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> create_device() { return std::make_unique<CpuDevice>(platform::usable_cores()); }
+
+}  // namespace heddle::device::cpu

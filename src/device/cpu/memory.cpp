@@ -1,0 +1,158 @@
+#include "device/cpu/memory.h"
+
+#include <algorithm>
+
+namespace heddle::device::cpu {
+namespace {
+
+using platform::kHugePageBytes;
+using platform::kPageBytes;
+using platform::round_down;
+using platform::round_up;
+
+constexpr uint64_t kAlignment = 512;
+constexpr uint64_t kGapBytes = 4 << 20;
+/// Open on both sides of an allocation. Many programs read a few elements out of bounds, and GPUs let them.
+constexpr uint64_t kMarginBytes = kPageBytes;
+constexpr uint64_t kSlabBytes = 64 << 20;
+/// From this size, a system call costs little beside the use of the memory.
+constexpr uint64_t kLargeBytes = 1 << 20;
+/// Libraries such as Thrust allocate and free scratch memory in every call, and fresh pages are slow to touch.
+constexpr uint64_t kMostKeptBytes = 128 << 20;
+constexpr size_t kMostKept = 256;
+
+}  // namespace
+
+Address Memory::allocate(uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (bytes > capacity_ - used_bytes_) {
+    fail(Status::OutOfMemory, "cannot allocate {} bytes: the device has {} free of {}", bytes, capacity_ - used_bytes_,
+         capacity_);
+  }
+  if (space_.bytes() == 0) reserve();
+  bytes = round_up(std::max<uint64_t>(bytes, 1), kAlignment);
+
+  std::optional<Allocation> allocation = reuse(bytes);
+  if (!allocation) allocation = place_apart(bytes);
+  if (!allocation) allocation = place_packed(bytes);
+  while (!allocation && !kept_.empty()) {
+    drop_oldest_kept();
+    allocation = place_apart(bytes);
+  }
+  if (!allocation) fail(Status::OutOfMemory, "cannot allocate {} bytes: the operating system refuses them", bytes);
+  live_.emplace(allocation->address, *allocation);
+  used_bytes_ += bytes;
+  return allocation->address;
+}
+
+void Memory::release(Address address) {
+  const std::lock_guard lock(mutex_);
+  const auto node = live_.extract(address);
+  if (node.empty()) fail(Status::InvalidValue, "{:#x} is not the start of an allocation", address);
+  const Allocation& allocation = node.mapped();
+  used_bytes_ -= allocation.bytes;
+  if (allocation.open.bytes == 0) {
+    remove_packed(allocation);
+  } else if (allocation.bytes <= kMostKeptBytes / 2) {
+    keep_for_reuse(allocation);
+  } else {
+    remove_apart(allocation);
+  }
+}
+
+uint64_t Memory::free_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return capacity_ - used_bytes_;
+}
+
+void Memory::reserve() {
+  // Each allocation that lies apart makes two mappings, so this takes at most a quarter of the limit.
+  gaps_left_ = std::min<uint64_t>(platform::mapping_limit() / 8, 1 << 14);
+  uint64_t bytes = std::min(4 * capacity_ + 2 * kGapBytes * gaps_left_, platform::address_space_limit() / 2);
+  for (; space_.bytes() == 0; bytes /= 2) {
+    if (bytes < kSlabBytes) fail(Status::OutOfMemory, "cannot reserve addresses for device memory");
+    space_ = platform::Reservation(round_down(bytes, kHugePageBytes));
+  }
+  gaps_left_ = std::min<uint64_t>(gaps_left_, space_.bytes() / (4 * kGapBytes));
+  const uint64_t begin = round_up(space_.begin() + kGapBytes, kHugePageBytes);
+  unmapped_.give({begin, round_down(space_.begin() + space_.bytes() - begin, kHugePageBytes)});
+}
+
+std::optional<Memory::Allocation> Memory::reuse(uint64_t bytes) {
+  const auto found = std::find_if(kept_.rbegin(), kept_.rend(), [&](const Allocation& kept) {
+    const uint64_t room = kept.open.end() - kMarginBytes - kept.address;
+    return bytes <= room && room - bytes < std::max(kPageBytes, bytes / 16);
+  });
+  if (found == kept_.rend()) return std::nullopt;
+  Allocation allocation = *found;
+  if (allocation.bytes >= kLargeBytes && !platform::open_pages(allocation.open.begin, allocation.open.bytes)) {
+    return std::nullopt;
+  }
+  kept_.erase(std::next(found).base());
+  kept_bytes_ -= allocation.bytes;
+  allocation.bytes = bytes;
+  return allocation;
+}
+
+std::optional<Memory::Allocation> Memory::place_apart(uint64_t bytes) {
+  // Large allocations are few, so they always get a gap.
+  if (gaps_left_ <= 0 && bytes < kSlabBytes / 4) return std::nullopt;
+  // Arrays that all started at one offset in a page would compete for the same cache sets.
+  const uint64_t step = bytes >= kHugePageBytes ? kPageBytes + kAlignment : kAlignment;
+  const uint64_t offset = kMarginBytes + (bytes > kPageBytes ? colour_++ % 8 * step : 0);
+  const uint64_t open_bytes = round_up(offset + bytes + kMarginBytes, kPageBytes);
+  const uint64_t taken_bytes = round_up(open_bytes + kGapBytes, kHugePageBytes);
+  const std::optional<uint64_t> begin = unmapped_.take(taken_bytes);
+  if (!begin) return std::nullopt;
+  if (!platform::open_pages(*begin, open_bytes)) {
+    unmapped_.give({*begin, taken_bytes});
+    return std::nullopt;
+  }
+  if (open_bytes >= kHugePageBytes) platform::prefer_huge_pages(*begin, open_bytes);
+  --gaps_left_;
+  return Allocation{*begin + offset, bytes, {*begin, taken_bytes}, {*begin, open_bytes}};
+}
+
+std::optional<Memory::Allocation> Memory::place_packed(uint64_t bytes) {
+  if (bytes > kSlabBytes / 2) return std::nullopt;
+  std::optional<uint64_t> address = packed_.take(bytes);
+  if (!address) {
+    const std::optional<uint64_t> slab = unmapped_.take(kSlabBytes + kGapBytes);
+    if (!slab) return std::nullopt;
+    if (!platform::open_pages(*slab, kSlabBytes)) {
+      unmapped_.give({*slab, kSlabBytes + kGapBytes});
+      return std::nullopt;
+    }
+    packed_.give({*slab + kMarginBytes, kSlabBytes - 2 * kMarginBytes});
+    address = packed_.take(bytes);
+  }
+  return Allocation{*address, bytes, {*address, bytes}, {}};
+}
+
+void Memory::keep_for_reuse(const Allocation& allocation) {
+  if (allocation.bytes >= kLargeBytes) platform::close_pages(allocation.open.begin, allocation.open.bytes);
+  kept_.push_back(allocation);
+  kept_bytes_ += allocation.bytes;
+  while (kept_bytes_ > kMostKeptBytes || kept_.size() > kMostKept) drop_oldest_kept();
+}
+
+void Memory::drop_oldest_kept() {
+  remove_apart(kept_.front());
+  kept_bytes_ -= kept_.front().bytes;
+  kept_.pop_front();
+}
+
+void Memory::remove_apart(const Allocation& allocation) {
+  platform::reset_pages(allocation.taken.begin, allocation.taken.bytes);
+  unmapped_.give(allocation.taken);
+  ++gaps_left_;
+}
+
+void Memory::remove_packed(const Allocation& allocation) {
+  const Range free = packed_.give(allocation.taken);
+  const uint64_t begin = std::max(round_up(free.begin, kPageBytes), round_down(allocation.taken.begin, kPageBytes));
+  const uint64_t end = std::min(round_down(free.end(), kPageBytes), round_up(allocation.taken.end(), kPageBytes));
+  if (begin < end) platform::discard_pages(begin, end - begin);
+}
+
+}  // namespace heddle::device::cpu
