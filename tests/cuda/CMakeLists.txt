@@ -1,0 +1,67 @@
+include(${PROJECT_SOURCE_DIR}/cmake/DeviceTests.cmake)
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(built ${CMAKE_CURRENT_BINARY_DIR})
+set(ptx_only -arch=compute_86 -code=compute_86)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.cuh)
+
+# cuda_test_program(NAME [BY_HAND] SOURCES file... [FLAGS flag...] [LIBRARIES flag...] [DEPENDS file...])
+function(cuda_test_program name)
+  cmake_parse_arguments(PROGRAM "BY_HAND" "" "SOURCES;FLAGS;LIBRARIES;DEPENDS" ${ARGN})
+  set(objects)
+  foreach(source ${PROGRAM_SOURCES})
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source STEM stem)
+    set(object ${name}.${stem}.o)
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} ${headers} ${PROGRAM_DEPENDS} VERBATIM
+      COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${HEDDLE_NVCC} ${PROGRAM_FLAGS} -c ${source} -o ${object})
+    list(APPEND objects ${object})
+  endforeach()
+  add_custom_command(OUTPUT ${name} DEPENDS ${objects} VERBATIM
+    COMMAND ${HEDDLE_NVCC} ${PROGRAM_FLAGS} ${objects} ${PROGRAM_LIBRARIES} -o ${name})
+  if(NOT PROGRAM_BY_HAND)
+    set(by_default ALL)
+  endif()
+  add_custom_target(test_${name} ${by_default} DEPENDS ${built}/${name})
+endfunction()
+
+# The PTX stays uncompressed, so that compile_embedded.py can find it.
+set(suite_flags ${ptx_only} -std=c++17 --compress-mode=none)
+set(gtest $<TARGET_LINKER_FILE:GTest::gtest_main> $<TARGET_LINKER_FILE:GTest::gtest>)
+
+cuda_test_program(cuda_suite FLAGS ${suite_flags} LIBRARIES ${gtest}
+  SOURCES atomics.cu barriers.cu control.cu memory.cu services.cu waiting.cu warps.cu)
+foreach(suite Barriers Control Memory Waiting Warps)
+  heddle_device_test(cuda.${suite} CONTROL_FLOW COMMAND ${built}/cuda_suite --gtest_filter=${suite}.*)
+endforeach()
+heddle_device_test(cuda.Others COMMAND ${built}/cuda_suite --gtest_filter=-Barriers.*:Control.*:Memory.*:Waiting.*:Warps.*)
+
+cuda_test_program(cuda_thrust SOURCES thrust.cu FLAGS ${suite_flags} -O1 LIBRARIES ${gtest})
+heddle_device_test(cuda.Thrust COMMAND ${built}/cuda_thrust)
+
+function(random_kernels name first_seed count)
+  add_custom_command(OUTPUT ${name}.cu DEPENDS random/generate.py VERBATIM
+    COMMAND ${Python3_EXECUTABLE} ${here}/random/generate.py ${first_seed} ${count} ${name}.cu)
+  cuda_test_program(${name} ${ARGN} SOURCES random/main.cu ${built}/${name}.cu FLAGS ${suite_flags} -w -I${here}/random)
+endfunction()
+
+random_kernels(random_kernels 0 36)
+heddle_device_test(cuda.random CONTROL_FLOW COMMAND ${built}/random_kernels)
+
+set(HEDDLE_RANDOM_SEEDS "1000;100" CACHE STRING "The first seed and the number of kernels in test_more_random_kernels")
+random_kernels(more_random_kernels ${HEDDLE_RANDOM_SEEDS} BY_HAND)
+
+add_test(NAME cuda.compiles_for_avx512
+  COMMAND ${Python3_EXECUTABLE} ${here}/compile_embedded.py ${built}/cuda_suite ${built}/random_kernels
+    -- ${HEDDLE_LIB_DIR}/heddle-compiler --isa avx512)
+
+set(app SOURCES programs/app.cu DEPENDS programs/library.cu)
+cuda_test_program(app_plain ${app})
+cuda_test_program(app_shared_per_thread ${app} FLAGS ${ptx_only} --cudart=shared --default-stream=per-thread
+  LIBRARIES -Xlinker=-rpath=${HEDDLE_CUDA_ROOT}/lib64:${HEDDLE_CUDA_ROOT}/lib)
+cuda_test_program(app_separate SOURCES programs/app.cu programs/library.cu FLAGS -rdc=true -DSEPARATE)
+cuda_test_program(app_debug ${app} FLAGS ${ptx_only} -G)
+cuda_test_program(app_without_ptx ${app} FLAGS -gencode=arch=compute_86,code=sm_86)
+cuda_test_program(unsupported SOURCES programs/unsupported.cu FLAGS -arch=compute_90a -code=compute_90a)
+add_test(NAME cuda.programs
+  COMMAND ${Python3_EXECUTABLE} ${here}/programs/test_programs.py ${HEDDLE_BIN_DIR}/heddle ${built})

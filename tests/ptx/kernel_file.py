@@ -1,0 +1,49 @@
+"""A whole-kernel case: a .ptx file whose comments give the launch and the expected output."""
+
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from driver import Driver, DriverError
+
+DATA_WORDS = 1024
+UNTOUCHED_WORDS = 64
+
+
+class KernelFile:
+    """Runs test(output, data), where the output starts as zeros and data[i] is 100 + i.
+
+    `// grid:` and `// block:` give up to three sizes, and `// shared:` the dynamic shared bytes. Each `// expect:`
+    line is a Python expression for the next 32-bit words of the output.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.name = path.name
+        self.ptx = path.read_text()
+
+    def _fields(self, key: str) -> list[str]:
+        return re.findall(rf"^\s*// {key}: (.*)$", self.ptx, re.MULTILINE)
+
+    def _shape(self, key: str) -> list[int]:
+        return [*map(int, " ".join(self._fields(key)).split()), 1, 1, 1][:3]
+
+    def check(self, driver: Driver) -> Iterator[str]:
+        expected = [word % 2**32 for line in self._fields("expect") for word in eval(line, {})]
+        assert expected, f"{self.name} expects nothing"
+        expected += [0] * UNTOUCHED_WORDS
+        data = struct.pack(f"<{DATA_WORDS}I", *range(100, 100 + DATA_WORDS))
+        shared = sum(map(int, self._fields("shared")))
+        try:
+            output = driver.run(
+                self.ptx, self._shape("grid"), self._shape("block"), bytes(4 * len(expected)), data, shared
+            )
+        except DriverError as error:
+            yield f"{self.name}: {error}"
+            return
+        words = zip(expected, struct.unpack(f"<{len(expected)}I", output), strict=True)
+        wrong = [
+            f"\n    word {i} should be {want:#x}, is {got:#x}" for i, (want, got) in enumerate(words) if want != got
+        ]
+        if wrong:
+            yield f"{self.name}: {len(wrong)} words wrong" + "".join(wrong[:8])

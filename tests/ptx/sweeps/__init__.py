@@ -1,0 +1,1 @@
+"""Each module is a group of the suite: its cases() yields sweeps against host references."""
