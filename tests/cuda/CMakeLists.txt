@@ -30,7 +30,7 @@ set(suite_flags ${ptx_only} -std=c++17 --compress-mode=none)
 set(gtest $<TARGET_LINKER_FILE:GTest::gtest_main> $<TARGET_LINKER_FILE:GTest::gtest>)
 
 cuda_test_program(cuda_suite FLAGS ${suite_flags} LIBRARIES ${gtest}
-  SOURCES atomics.cu barriers.cu control.cu memory.cu services.cu waiting.cu warps.cu)
+  SOURCES atomics.cu barriers.cu control.cu math.cu matrices.cu memory.cu services.cu waiting.cu warps.cu)
 foreach(suite Barriers Control Memory Waiting Warps)
   heddle_device_test(cuda.${suite} CONTROL_FLOW COMMAND ${built}/cuda_suite --gtest_filter=${suite}.*)
 endforeach()

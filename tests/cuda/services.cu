@@ -96,6 +96,28 @@ TEST(Services, BadRequestsAreRefusedAndLeaveNoTrace) {
   EXPECT_EQ(cell.read()[0], 1);
 }
 
+// Loading is lazy, so the error may come from any step.
+cudaError_t load_and_run(const std::string& image) {
+  cudaLibrary_t library;
+  cudaKernel_t kernel;
+  cudaError_t status = cudaLibraryLoadData(&library, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+  if (status != cudaSuccess) return status;
+  status = cudaLibraryGetKernel(&kernel, library, "test");
+  if (status == cudaSuccess) status = cudaLaunchKernel(static_cast<const void*>(kernel), 1, 1, nullptr, 0, nullptr);
+  check(cudaDeviceSynchronize());
+  check(cudaLibraryUnload(library));
+  return status;
+}
+
+TEST(Services, MalformedPtxIsRefused) {
+  const std::string start = ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry test() {\n.reg .b32 %r;\n";
+  for (const char* rest : {"mov.u32 %r, 1;", "mov.u32 %r; }", "mov.u32 %other, 1; }", "bra NOWHERE; }", "@ # ; }"}) {
+    EXPECT_EQ(load_and_run(start + rest), cudaErrorInvalidPtx) << rest;
+  }
+  EXPECT_EQ(load_and_run(start + "mov.u32 %r, 1; }"), cudaSuccess);
+  cudaGetLastError();
+}
+
 size_t resident_bytes() {
   size_t total, resident;
   std::ifstream("/proc/self/statm") >> total >> resident;
