@@ -1,0 +1,94 @@
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "commands.h"
+
+namespace heddle::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+std::string footer() {
+  std::string text = "Example:\n  heddle run -- ./app --its-option\n\nEnvironment:\n";
+  for (const Setting& setting : settings::all()) {
+    const std::string fallback = *setting.fallback != '\0' ? fmt::format(" [{}]", setting.fallback) : "";
+    text += fmt::format("  {:<26}  {}{}\n", setting.name, setting.description, fallback);
+  }
+  return text;
+}
+
+CLI::App* add_run(CLI::App& app, RunOptions& options) {
+  CLI::App* const command = app.add_subcommand("run", "Run a CUDA program, and all that it starts, on Heddle");
+  command->add_option("-d,--device", options.device, "The device to run on: auto or cpu")->type_name("DEVICE");
+  command->add_flag("-q,--quiet", options.quiet, "Do not say which device is in use");
+  command->footer(
+      "The program and its arguments follow the options:\n  heddle run [OPTIONS] -- PROGRAM [ARGUMENT...]\n\n"
+      "The exit status is the program's; 127 if it is not found, and 126 if it cannot be run.");
+  return command;
+}
+
+CLI::App* add_info(CLI::App& app, InfoOptions& options) {
+  CLI::App* const command = app.add_subcommand("info", "List the devices");
+  command->add_flag("--json", options.json, "Print JSON");
+  return command;
+}
+
+/// How many arguments are ours. Those after them are the program for `run`, and must reach it exactly as they are.
+int count_own_arguments(int count, char** arguments) {
+  if (count < 2 || std::string_view(arguments[1]) != "run") return count;
+  for (int index = 2; index < count; ++index) {
+    const std::string_view argument = arguments[index];
+    if (argument == "--" || !argument.starts_with('-')) return index;
+    if (argument == "--device" || (!argument.starts_with("--") && argument.ends_with('d'))) ++index;
+  }
+  return count;
+}
+
+int dispatch(int count, char** arguments) {
+  CLI::App app("Heddle runs unmodified CUDA programs, on the CPU where there is no GPU.", "heddle");
+  RunOptions run_options;
+  InfoOptions info_options;
+  const CLI::App* const run_command = add_run(app, run_options);
+  const CLI::App* const info_command = add_info(app, info_options);
+  app.set_version_flag("-V,--version", "heddle " HEDDLE_VERSION, "Print the version and exit");
+  app.require_subcommand(0, 1);
+  app.footer(footer());
+
+  const int own = count_own_arguments(count, arguments);
+  const int program = own < count && std::string_view(arguments[own]) == "--" ? own + 1 : own;
+  run_options.command.assign(arguments + program, arguments + count);
+  try {
+    app.parse(own, arguments);
+    if (run_command->parsed() && run_options.command.empty()) {
+      throw CLI::ValidationError("run needs a program, as in: heddle run -- ./app");
+    }
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    report(fmt::format("{} (see heddle --help)", error.what()));
+    return kBadUsage;
+  }
+
+  if (run_command->parsed()) return run(run_options);
+  if (info_command->parsed()) return info(info_options);
+  fmt::print(stderr, "{}", app.help());
+  return kBadUsage;
+}
+
+}  // namespace
+}  // namespace heddle::cli
+
+int main(int count, char** arguments) {
+  try {
+    return heddle::cli::dispatch(count, arguments);
+  } catch (const std::exception& error) {
+    heddle::report(error.what());
+    return heddle::cli::kFailure;
+  }
+}

@@ -1,0 +1,21 @@
+// Starts a program with our libraries in place of NVIDIA's.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace heddle::loader {
+
+/// The folder of the libraries that belong to the running `heddle` command. Throws FileNotFound.
+std::string library_folder();
+
+/// Sets a variable for this process and the programs that it starts.
+void set_variable(const char* name, const std::string& value);
+
+/// Changes the environment so that programs started from now on, and their children, load the libraries in `folder`.
+void inject_libraries(const std::string& folder);
+
+/// Replaces this process with `command`. If that fails, it says why and returns a shell's status: 127 or 126.
+int become(const std::vector<std::string>& command);
+
+}  // namespace heddle::loader
