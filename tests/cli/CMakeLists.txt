@@ -1,0 +1,2 @@
+add_test(NAME cli COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_cli.py)
+set_tests_properties(cli PROPERTIES ENVIRONMENT HEDDLE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)
