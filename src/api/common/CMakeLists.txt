@@ -1,0 +1,1 @@
+heddle_room(api_common USES heddle_runtime)

@@ -1,0 +1,148 @@
+// Devices, and access between them.
+
+#include <charconv>
+#include <cstring>
+
+#include "api/cuda/common.h"
+
+using namespace heddle;
+using namespace heddle::cuda;
+
+namespace {
+
+void copy_text(char* out, int capacity, std::string_view text) {
+  require(out != nullptr && capacity > 0, "there is no room for the text");
+  out[text.copy(out, capacity - 1)] = '\0';
+}
+
+/// Domain, bus and device.
+std::array<int, 3> pci_address(const Device& device) {
+  return {device_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+          device_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+          device_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)};
+}
+
+/// From "[domain:]bus:device[.function]".
+std::array<int, 3> parse_pci_address(std::string_view text) {
+  std::array<int, 3> fields{};
+  size_t count = 0;
+  text = text.substr(0, text.find('.'));
+  for (const char* next = text.begin();; ++next) {
+    fields = {fields[1], fields[2], 0};
+    const auto [end, error] = std::from_chars(next, text.end(), fields[2], 16);
+    require(error == std::errc() && ++count <= 3 && (end == text.end() || *end == ':'), "malformed PCI address");
+    next = end;
+    if (next == text.end()) break;
+  }
+  require(count >= 2, "malformed PCI address");
+  return fields;
+}
+
+}  // namespace
+
+HEDDLE_API CUresult heddle_cuDeviceGetCount(int* count) {
+  return call([&] { deref(count) = static_cast<int>(devices().size()); });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGet(CUdevice* device, int ordinal) {
+  return call([&] { deref(device) = device_at(ordinal).ordinal(); });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetName(char* name, int capacity, CUdevice device) {
+  return call([&] { copy_text(name, capacity, device_at(device).properties().name); });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  return call([&] { std::memcpy(deref(uuid).bytes, device_at(device).properties().uuid.data(), sizeof uuid->bytes); });
+}
+HEDDLE_ALIAS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
+
+HEDDLE_API CUresult heddle_cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) {
+  return call([&] { deref(bytes) = device_at(device).properties().memory_bytes; });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  return call([&] { deref(value) = device_attribute(device_at(device), attribute); });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
+  return call([&] {
+    deref(major) = device_attribute(device_at(device), CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    deref(minor) = device_attribute(device_at(device), CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetProperties(CUdevprop* properties, CUdevice ordinal) {
+  return call([&] {
+    const auto get = [&](CUdevice_attribute attribute) { return device_attribute(device_at(ordinal), attribute); };
+    deref(properties) = {.maxThreadsPerBlock = kMaxThreadsPerBlock,
+                         .maxThreadsDim = {kMaxBlock[0], kMaxBlock[1], kMaxBlock[2]},
+                         .maxGridSize = {kMaxGrid[0], kMaxGrid[1], kMaxGrid[2]},
+                         .sharedMemPerBlock = kSharedBytesWithoutOptIn,
+                         .totalConstantMemory = get(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
+                         .SIMDWidth = kWarpSize,
+                         .memPitch = kMaxPitch,
+                         .regsPerBlock = get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+                         .clockRate = get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+                         .textureAlign = get(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)};
+  });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetPCIBusId(char* text, int capacity, CUdevice device) {
+  return call([&] {
+    const std::array<int, 3> address = pci_address(device_at(device));
+    copy_text(text, capacity, fmt::format("{:04X}:{:02X}:{:02X}.0", address[0], address[1], address[2]));
+  });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetByPCIBusId(CUdevice* out, const char* text) {
+  return call([&] {
+    const std::array<int, 3> address = parse_pci_address(&deref(text));
+    for (const Device* device : devices()) {
+      if (pci_address(*device) != address) continue;
+      deref(out) = device->ordinal();
+      return;
+    }
+    fail(Status::InvalidDevice, "no device has the PCI address {}", text);
+  });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetExecAffinitySupport(int* supported, CUexecAffinityType type, CUdevice device) {
+  return call([&] {
+    device_at(device);
+    require(type == CU_EXEC_AFFINITY_TYPE_SM_COUNT, "unknown kind of affinity");
+    deref(supported) = 0;
+  });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
+  return call([&] {
+    device_at(device);
+    device_at(peer);
+    deref(can) = 0;
+  });
+}
+
+HEDDLE_API CUresult heddle_cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute, CUdevice from, CUdevice to) {
+  return call([&] {
+    if (&device_at(from) == &device_at(to)) fail(Status::InvalidDevice, "a device is not its own peer");
+    deref(value) = 0;
+  });
+}
+
+HEDDLE_API CUresult heddle_cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  return call([&] {
+    require(flags == 0, "the flags must be 0");
+    current::context();
+    Context::get(number(peer));
+    fail(Status::PeerAccessUnsupported, "these contexts' devices are not peers");
+  });
+}
+
+HEDDLE_API CUresult heddle_cuCtxDisablePeerAccess(CUcontext peer) {
+  return call([&] {
+    current::context();
+    Context::get(number(peer));
+    fail(Status::PeerAccessNotEnabled, "peer access is not enabled");
+  });
+}

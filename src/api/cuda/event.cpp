@@ -1,0 +1,68 @@
+// Events.
+
+#include "runtime/event.h"
+
+#include "api/cuda/common.h"
+
+using namespace heddle;
+using namespace heddle::cuda;
+
+namespace {
+
+std::shared_ptr<Event> event_of(CUevent event) { return handles::get<Event>(number(event)); }
+
+}  // namespace
+
+HEDDLE_API CUresult heddle_cuEventCreate(CUevent* event, unsigned flags) {
+  return call([&] {
+    deref(event) = nullptr;
+    require((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS)) == 0,
+            "unknown flags");
+    const bool timed = (flags & CU_EVENT_DISABLE_TIMING) == 0;
+    require(!timed || (flags & CU_EVENT_INTERPROCESS) == 0, "an event shared between processes cannot be timed");
+    give(event, Event::create(*current::context(), timed)->handle());
+  });
+}
+
+HEDDLE_API CUresult heddle_cuEventDestroy_v2(CUevent event) {
+  return call([&] { event_of(event)->close(); });
+}
+HEDDLE_ALIAS(cuEventDestroy, cuEventDestroy_v2);
+
+HEDDLE_API CUresult heddle_cuEventRecord(CUevent event, CUstream stream) {
+  return call([&] { event_of(event)->record(*stream_of(stream)); });
+}
+
+HEDDLE_API CUresult heddle_cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
+  return call([&] {
+    require(flags <= CU_EVENT_RECORD_EXTERNAL, "unknown flags");
+    if (flags != 0) fail(Status::IllegalState, "an external record needs a stream that is being captured");
+    event_of(event)->record(*stream_of(stream));
+  });
+}
+
+HEDDLE_API CUresult heddle_cuEventQuery(CUevent event) {
+  return call([&] { return ready_if(event_of(event)->query()); });
+}
+
+HEDDLE_API CUresult heddle_cuEventSynchronize(CUevent event) {
+  return call([&] { event_of(event)->synchronize(); });
+}
+
+HEDDLE_API CUresult heddle_cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
+  return call([&] {
+    float& out = deref(milliseconds);
+    const std::optional<float> elapsed = event_of(end)->milliseconds_since(*event_of(start));
+    if (elapsed) out = *elapsed;
+    return ready_if(elapsed.has_value());
+  });
+}
+HEDDLE_ALIAS(cuEventElapsedTime, cuEventElapsedTime_v2);
+
+HEDDLE_API CUresult heddle_cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  return call([&] {
+    require(flags <= CU_EVENT_WAIT_EXTERNAL, "unknown flags");
+    if (flags != 0) fail(Status::IllegalState, "an external wait needs a stream that is being captured");
+    event_of(event)->hold(*stream_of(stream));
+  });
+}

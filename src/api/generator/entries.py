@@ -1,0 +1,16 @@
+"""Writes a header that declares heddle_NAME with the type of NAME, so that a wrong signature fails the build."""
+
+import abi
+
+
+def main() -> None:
+    options = abi.argument_parser(__doc__).parse_args()
+    functions = abi.declared_functions(abi.preprocess(options), options.prefix)
+    lines = [abi.NOTICE, "#pragma once", "#pragma GCC system_header", *abi.header_lines(options)]
+    lines.append('#include "api/common/entry.h"')
+    lines += [f"HEDDLE_API decltype(::{name}) heddle_{name};" for name in sorted(functions)]
+    abi.write(options.output, lines)
+
+
+if __name__ == "__main__":
+    main()

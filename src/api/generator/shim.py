@@ -1,0 +1,52 @@
+"""Writes the C source of a library that exports a foreign ABI and jumps to libheddle.so, and its coverage table."""
+
+from pathlib import Path
+
+import abi
+
+# A jump leaves every argument where the caller put it, whatever the signature.
+PRELUDE = r"""
+#if !defined(__x86_64__) || !defined(__ELF__)
+#error "jump stubs are written for x86-64 ELF"
+#endif
+void heddle_report_unimplemented(const char* name);
+#define JUMP(name) \
+  __asm__(".text\n.globl " #name "\n.type " #name ",@function\n.p2align 3\n" #name ":\n" \
+          "jmp *heddle_" #name "@GOTPCREL(%rip)\n.size " #name ",.-" #name "\n");
+#define MISSING(name, result) \
+  __attribute__((visibility("default"))) long name(void) { heddle_report_unimplemented(#name); return result; }
+"""
+
+
+def coverage_table(library: str, names: list[str], implemented: set[str]) -> list[str]:
+    lines = [f"# {library}", "", f"{len(implemented)} of {len(names)} exported functions are implemented.", ""]
+    lines += ["| Function | Implemented |", "|---|---|"]
+    return lines + [f"| `{name}` | {'yes' if name in implemented else 'no'} |" for name in names]
+
+
+def main() -> None:
+    parser = abi.argument_parser(__doc__)
+    parser.add_argument("--soname", required=True)
+    parser.add_argument("--status", required=True, help="the type of the ABI's error codes")
+    parser.add_argument("--missing", type=int, required=True, help="the code that a function we lack returns")
+    parser.add_argument("--extra", nargs="*", default=[], help="names to export that no header declares")
+    parser.add_argument("--coverage", type=Path, required=True)
+    options = parser.parse_args()
+
+    functions = abi.declared_functions(abi.preprocess(options), options.prefix)
+    implemented = abi.implemented_names(options.sources, options.prefix)
+    names = sorted({*functions, *implemented, *options.extra})
+
+    lines = [abi.NOTICE, PRELUDE]
+    for name in names:
+        if name in implemented:
+            lines.append(f"JUMP({name})")
+        else:
+            returns_status = name not in functions or functions[name].result == options.status
+            lines.append(f"MISSING({name}, {options.missing if returns_status else 0})")
+    abi.write(options.output, lines)
+    abi.write(options.coverage, coverage_table(options.soname, names, implemented))
+
+
+if __name__ == "__main__":
+    main()

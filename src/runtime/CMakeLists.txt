@@ -1,0 +1,2 @@
+add_subdirectory(code)
+heddle_room(runtime USES heddle_device heddle_code)

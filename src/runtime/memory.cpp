@@ -1,0 +1,107 @@
+#include "runtime/memory.h"
+
+#include <shared_mutex>
+
+#include "runtime/driver.h"
+#include "runtime/pool.h"
+
+namespace heddle::runtime {
+namespace {
+
+struct Map {
+  std::shared_mutex mutex;
+  std::map<Address, std::shared_ptr<Mapping>> ranges;
+};
+
+Map& map() {
+  static Map& map = *new Map;
+  return map;
+}
+
+Address allocate_from(Device& device, uint64_t bytes, MemoryKind kind) {
+  try {
+    return device.backend().allocate(bytes, kind);
+  } catch (const Error& error) {
+    if (error.status() != Status::OutOfMemory || !Pool::give_back_all()) throw;
+    return device.backend().allocate(bytes, kind);
+  }
+}
+
+}  // namespace
+
+Block::Block(Device& device, uint64_t bytes, MemoryKind kind)
+    : device_(device), bytes_(bytes), address_(allocate_from(device, bytes, kind)) {}
+
+Block::~Block() { device_.backend().release(address_); }
+
+namespace memory {
+
+std::shared_ptr<Mapping> add(Allocation allocation) {
+  auto mapping = std::make_shared<Mapping>(std::move(allocation));
+  const std::lock_guard lock(map().mutex);
+  auto& ranges = map().ranges;
+  const auto after = ranges.lower_bound(mapping->base + mapping->bytes);
+  if (after != ranges.begin()) {
+    const Mapping& before = *std::prev(after)->second;
+    if (before.base + before.bytes > mapping->base) {
+      fail(Status::HostMemoryAlreadyRegistered, "{} bytes at {:#x} overlap the {} bytes known at {:#x}", mapping->bytes,
+           mapping->base, before.bytes, before.base);
+    }
+  }
+  ranges.emplace_hint(after, mapping->base, mapping);
+  return mapping;
+}
+
+void remove(const Mapping& mapping) {
+  const std::lock_guard lock(map().mutex);
+  const auto found = map().ranges.find(mapping.base);
+  if (found == map().ranges.end() || found->second.get() != &mapping) {
+    fail(Status::InvalidValue, "{:#x} has been freed already", mapping.base);
+  }
+  map().ranges.erase(found);
+}
+
+void remove_all_of(Handle context) {
+  const std::lock_guard lock(map().mutex);
+  std::erase_if(map().ranges, [&](const auto& range) { return range.second->context == context; });
+}
+
+std::shared_ptr<Mapping> find(Address address) {
+  const std::shared_lock lock(map().mutex);
+  const auto after = map().ranges.upper_bound(address);
+  if (after == map().ranges.begin()) return nullptr;
+  const std::shared_ptr<Mapping>& mapping = std::prev(after)->second;
+  return mapping->holds(address, 1) ? mapping : nullptr;
+}
+
+std::shared_ptr<Mapping> get(Address address, uint64_t bytes) {
+  std::shared_ptr<Mapping> mapping = find(address);
+  if (!mapping) fail(Status::InvalidValue, "{:#x} is in no allocation", address);
+  if (!mapping->holds(address, bytes)) {
+    fail(Status::InvalidValue, "{} bytes at {:#x} pass the end of the {} bytes allocated at {:#x}", bytes, address,
+         mapping->bytes, mapping->base);
+  }
+  return mapping;
+}
+
+Address allocate(Context& context, uint64_t bytes, MemoryKind kind, uint32_t flags) {
+  auto block = std::make_shared<Block>(context.device(), bytes, kind);
+  return add({.base = block->address(),
+              .bytes = bytes,
+              .kind = kind,
+              .device = &context.device(),
+              .context = context.handle(),
+              .flags = flags,
+              .block = block})
+      ->base;
+}
+
+void free(const Mapping& mapping) {
+  if (abandoned()) return;
+  Context::finish_all();
+  remove(mapping);
+  if (mapping.origin == Allocation::Origin::Pool) Pool::take_back(mapping, nullptr);
+}
+
+}  // namespace memory
+}  // namespace heddle::runtime

@@ -1,0 +1,76 @@
+// Code as one context holds it: a module with its own variables, and its functions.
+#pragma once
+
+#include "runtime/library.h"
+
+namespace heddle::runtime {
+
+/// A kernel in one context. It is compiled at its first launch, and again for a block shape that no code fits.
+class Function {
+ public:
+  static constexpr HandleKind kKind = HandleKind::Function;
+
+  struct Code {
+    image::BlockShape shape;
+    std::shared_ptr<const device::Kernel> kernel;
+    std::vector<Address> variables;
+    std::unique_ptr<const Code> older;
+  };
+
+  /// From a function's handle, or from a kernel's, which then means its function in `context`. Throws InvalidHandle.
+  static std::shared_ptr<Function> resolve(Handle handle, Context& context);
+
+  Function(Module& module, uint32_t index, Handle handle);
+
+  Module& module() const { return module_; }
+  Kernel& kernel() const { return kernel_; }
+  Handle handle() const { return handle_; }
+  KernelSettings& settings() { return settings_; }
+  uint32_t max_dynamic_shared_bytes();
+
+  /// Takes no lock once there is code that fits. The result lives as long as the function.
+  const Code& code_for(const Dim3& block);
+  /// Makes sure that there is some code, so that a compiler's error shows before any launch.
+  void load();
+  bool loaded() const { return newest_ != nullptr; }
+
+ private:
+  const Code* find_code(const Dim3& block) const;
+  code::Compiled compile(const Dim3& block);
+
+  Module& module_;
+  Kernel& kernel_;
+  const Handle handle_;
+  KernelSettings settings_;
+  std::atomic<const Code*> newest_{nullptr};
+  std::mutex mutex_;
+  std::unique_ptr<const Code> code_;
+  std::optional<Error> rejection_;  ///< A fault of the kernel's text, which compiling again would only repeat.
+};
+
+class Module : public Resource {
+ public:
+  static constexpr HandleKind kKind = HandleKind::Module;
+
+  /// A module with a library of its own, which ends with it.
+  static std::shared_ptr<Module> load(Context& context, std::shared_ptr<code::Program> program);
+  Module(Context& context, std::shared_ptr<Library> library, bool owns_library);
+
+  Library& library() const { return *library_; }
+  Variables& variables() { return variables_; }
+  Function& function(uint32_t index) { return functions_.at(*this, index); }
+  /// Throws NotFound.
+  Symbol symbol(std::string_view name);
+  /// Waits for work in flight. Throws NotPermitted for the module of a library that the program loaded.
+  void unload();
+
+ private:
+  void on_close() override;
+
+  const std::shared_ptr<Library> library_;
+  const bool owns_library_;
+  Variables variables_;
+  LazyHandles<Function> functions_;
+};
+
+}  // namespace heddle::runtime

@@ -1,0 +1,131 @@
+#include "runtime/transfer.h"
+
+#include <cstring>
+
+#include "runtime/memory.h"
+
+namespace heddle::runtime {
+namespace {
+
+// Below this, a second copy costs less than waiting for the device.
+constexpr uint64_t kAlwaysStagedBytes = 64 << 10;
+// Above this much staged data in one stream, the caller waits instead.
+constexpr uint64_t kMostStagedBytes = 64 << 20;
+// No process has memory in the first page, so an address there is a null pointer with an offset.
+constexpr Address kLowestAddress = 4096;
+
+enum class Side : uint8_t { Pageable, Pinned, Managed, Device };
+
+bool is_empty(const Extent& extent) { return extent.row_bytes == 0 || extent.rows == 0 || extent.slices == 0; }
+
+bool on_host(Side side) { return side == Side::Pageable || side == Side::Pinned; }
+
+/// The distance from the first byte to just past the last.
+uint64_t span_of(const Pitched& place, const Extent& extent) {
+  if (extent.rows > 1 && place.row_pitch < extent.row_bytes) {
+    fail(Status::InvalidValue, "a pitch of {} is less than the width of {} bytes", place.row_pitch, extent.row_bytes);
+  }
+  const uint64_t slice = checked_offset(extent.rows - 1, place.row_pitch, extent.row_bytes);
+  if (extent.slices > 1 && place.slice_pitch < slice) {
+    fail(Status::InvalidValue, "slices of {} bytes are only {} bytes apart", slice, place.slice_pitch);
+  }
+  return checked_offset(extent.slices - 1, place.slice_pitch, slice);
+}
+
+Side classify(const Operand& operand, const Extent& extent) {
+  const Address address = operand.place.address;
+  const uint64_t bytes = span_of(operand.place, extent);
+  std::shared_ptr<Mapping> mapping = memory::find(address);
+  if (!operand.on_device) {
+    // A registered range may be only the start of a larger buffer of the program's.
+    const bool partly_registered =
+        mapping && mapping->origin == Allocation::Origin::Registered && !mapping->holds(address, bytes);
+    if (!mapping || partly_registered) {
+      if (address < kLowestAddress) fail(Status::InvalidValue, "a host pointer is null");
+      checked_offset(1, address, bytes);
+      return Side::Pageable;
+    }
+  }
+  if (!mapping || !mapping->holds(address, bytes)) mapping = memory::get(address, bytes);
+  if (mapping->kind == MemoryKind::Device) return Side::Device;
+  return mapping->kind == MemoryKind::Managed ? Side::Managed : Side::Pinned;
+}
+
+void enqueue(Stream& stream, const Pitched& to, const Pitched& from, const Extent& extent) {
+  stream.submit([&](device::Queue& queue) { queue.copy(to, from, extent); });
+}
+
+/// Copies from a snapshot of host memory, so that the caller need not wait for the stream. False if waiting is better.
+bool enqueue_staged(Stream& stream, const Pitched& to, const Pitched& from, const Extent& extent) {
+  const uint64_t bytes = extent.row_bytes * extent.rows * extent.slices;
+  if (bytes > kAlwaysStagedBytes && stream.idle()) return false;
+  if (bytes > kMostStagedBytes || stream.kept_bytes() > kMostStagedBytes - bytes) return false;
+
+  const std::shared_ptr<std::byte[]> staged = std::make_shared_for_overwrite<std::byte[]>(bytes);
+  std::byte* next = staged.get();
+  for (uint64_t slice = 0; slice < extent.slices; ++slice) {
+    for (uint64_t row = 0; row < extent.rows; ++row, next += extent.row_bytes) {
+      const Address source = from.address + slice * from.slice_pitch + row * from.row_pitch;
+      std::memcpy(next, reinterpret_cast<const void*>(source), extent.row_bytes);
+    }
+  }
+  enqueue(stream, to, {reinterpret_cast<Address>(staged.get()), extent.row_bytes, extent.row_bytes * extent.rows},
+          extent);
+  stream.keep_until_done(staged, bytes);
+  return true;
+}
+
+}  // namespace
+
+uint64_t checked_offset(uint64_t a, uint64_t b, uint64_t c) {
+  uint64_t result = 0;
+  if (__builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result)) {
+    fail(Status::InvalidValue, "{} * {} + {} is beyond the address space", a, b, c);
+  }
+  return result;
+}
+
+void check_copy(const Operand& to, const Operand& from, const Extent& extent) {
+  if (is_empty(extent)) return;
+  classify(to, extent);
+  classify(from, extent);
+}
+
+void copy(Stream& stream, const Operand& to, const Operand& from, const Extent& extent, Ordering ordering) {
+  if (is_empty(extent)) return;
+  const Side target = classify(to, extent);
+  const Side source = classify(from, extent);
+
+  bool wait = false;
+  bool stage = false;
+  switch (ordering) {
+    case Ordering::Synchronous: wait = target != Side::Device || source != Side::Device; break;
+    case Ordering::Asynchronous:
+      wait = target == Side::Pageable || source == Side::Pageable;
+      stage = source == Side::Pageable && !on_host(target);
+      break;
+    case Ordering::InStream: break;
+    case Ordering::SourceReadAtOnce:
+      wait = true;
+      stage = source == Side::Pageable;
+      break;
+  }
+  if (stage && enqueue_staged(stream, to.place, from.place, extent)) return;
+  if (wait) check_may_wait();
+  enqueue(stream, to.place, from.place, extent);
+  if (wait) stream.synchronize();
+}
+
+void fill(Stream& stream, const Pitched& to, const Extent& extent, uint32_t pattern, uint32_t pattern_bytes,
+          Ordering ordering) {
+  if (is_empty(extent)) return;
+  if (to.address % pattern_bytes != 0 || (extent.rows > 1 && to.row_pitch % pattern_bytes != 0)) {
+    fail(Status::InvalidValue, "address {:#x} and pitch {} must be multiples of the element's {} bytes", to.address,
+         to.row_pitch, pattern_bytes);
+  }
+  const Side target = classify({to, true}, extent);
+  stream.submit([&](device::Queue& queue) { queue.fill(to, extent, pattern, pattern_bytes); });
+  if (ordering == Ordering::Synchronous && target != Side::Device) stream.synchronize();
+}
+
+}  // namespace heddle::runtime
