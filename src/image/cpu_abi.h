@@ -10,6 +10,27 @@ enum class Trap : uint32_t { Instruction, StackOverflow, BadFunctionPointer, Dea
 
 struct CpuBlock;
 
+/// Where a block's warps stand, at the start of CpuBlock::frames. Sets of warps are bit masks.
+struct CpuBlockState {
+  uint32_t resume_point[32];
+  uint32_t live;     ///< Have not exited.
+  uint32_t ready;    ///< Run in the next round.
+  uint32_t polling;  ///< Gave way in this round, to wait for a write.
+  uint32_t sum;      ///< Of the barrier that is filling.
+  uint32_t last_sum;
+
+  // The rest serves only kernels that call CpuServices::arrive.
+  uint32_t results[32];  ///< For each warp, the sum of the last barrier that it waited at.
+  struct Barrier {
+    uint32_t arrived;   ///< Threads, in whole warps.
+    uint32_t expected;  ///< 0 means all that have not exited.
+    uint32_t waiting;
+    uint32_t sum;
+  } barriers[16];
+};
+
+enum class Arrival : uint32_t { Wait, Pass, Exit };
+
 /// Routines of the device that kernels call, once for each lane unless stated. Addresses are generic.
 struct CpuServices {
   void (*trap)(CpuBlock* block, Trap reason);  ///< Does not return.
@@ -22,6 +43,10 @@ struct CpuServices {
   uint64_t (*nanoseconds)();
   /// Once for each warp: a matrix operation. Registers are arrays of 32 lanes of 32 bits, aligned to 64 bytes.
   void (*matrix)(uint64_t operation, const uint32_t* inputs, uint32_t* outputs);
+  /// Once for each warp: it comes to a barrier that may have a thread count, or has exited. Warps that can then go on
+  /// become ready.
+  void (*arrive)(CpuBlockState* state, uint32_t warp, Arrival arrival, uint32_t barrier, uint32_t threads,
+                 uint32_t count);
 };
 
 /// Kernels read, and write back unchanged, this far around the lanes that really access shared or local memory. So
@@ -30,6 +55,7 @@ inline constexpr uint32_t kCpuSlackBytes = 4096;
 
 /// Bytes at the start of CpuBlock::frames for the state of the block's barriers and warps.
 inline constexpr uint32_t kCpuBlockStateBytes = 1024;
+static_assert(sizeof(CpuBlockState) <= kCpuBlockStateBytes);
 
 /// One block of a launch. All areas are aligned to 1024 bytes, need no initial value, and can serve the next block
 /// once this one is done.

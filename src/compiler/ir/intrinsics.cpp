@@ -9,7 +9,7 @@
 namespace heddle::ir {
 namespace {
 
-enum class Effect { Pure, Warp, Sync, Memory, Stop };
+enum class Effect { Pure, Read, Warp, Sync, Memory, Stop };
 
 struct Description {
   llvm::StringLiteral name;
@@ -49,6 +49,7 @@ void describe_effect(llvm::Function& function, Effect effect) {
     function.setDoesNotAccessMemory();
     function.setSpeculatable();
   }
+  if (effect == Effect::Read) function.setOnlyReadsMemory();
   if (effect == Effect::Warp) function.setOnlyAccessesInaccessibleMemory();
   if (effect == Effect::Warp || effect == Effect::Sync) function.setConvergent();
 }
@@ -62,7 +63,7 @@ llvm::CallInst* call(llvm::IRBuilderBase& builder, Op op, llvm::ArrayRef<llvm::V
   for (llvm::Value* operand : operands) types.push_back(operand->getType());
 
   if (description.signature == "*") {
-    name += fmt::format(".{}.{}", operands.size(), result->getNumContainedTypes());
+    llvm::raw_string_ostream(name) << '.' << *llvm::FunctionType::get(result, types, false);
   } else {
     const llvm::StringRef letters = description.signature.drop_front(2);
     bool fits = letters.size() == operands.size();

@@ -1,5 +1,6 @@
 #include "device/cpu/services.h"
 
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
@@ -56,6 +57,29 @@ void release(image::CpuBlock* block, void* address) {
   trap(block, image::Trap::BadAddress);
 }
 
+void arrive(image::CpuBlockState* state, uint32_t warp, image::Arrival arrival, uint32_t id, uint32_t threads,
+            uint32_t count) {
+  const auto open_if_full = [state](image::CpuBlockState::Barrier& barrier) {
+    const uint32_t expected = barrier.expected != 0 ? barrier.expected : 32 * std::popcount(state->live);
+    if (barrier.arrived < expected) return;
+    for (uint32_t left = barrier.waiting; left != 0; left &= left - 1) {
+      state->results[std::countr_zero(left)] = barrier.sum;
+    }
+    state->ready |= barrier.waiting;
+    barrier = {};
+  };
+  if (arrival == image::Arrival::Exit) {
+    for (image::CpuBlockState::Barrier& barrier : state->barriers) open_if_full(barrier);
+    return;
+  }
+  image::CpuBlockState::Barrier& barrier = state->barriers[id % std::size(state->barriers)];
+  barrier.arrived += 32;
+  barrier.expected = threads;
+  barrier.sum += count;
+  if (arrival == image::Arrival::Wait) barrier.waiting |= 1U << warp;
+  open_if_full(barrier);
+}
+
 }  // namespace
 
 const image::CpuServices kServices{
@@ -66,6 +90,7 @@ const image::CpuServices kServices{
     .release = release,
     .nanoseconds = platform::steady_nanoseconds,
     .matrix = nullptr,
+    .arrive = arrive,
 };
 
 }  // namespace heddle::device::cpu

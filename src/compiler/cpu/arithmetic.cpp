@@ -1,0 +1,203 @@
+// Instructions without side effects: on the bases where the shape allows it, else on vectors.
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include <algorithm>
+
+#include "compiler/cpu/lane_loop.h"
+
+namespace heddle::cpu {
+namespace {
+
+using namespace llvm;
+using Rule = ir::Shape::Rule;
+
+/// Whether `base + offset` stays within `bits` bits, for 0 and for each of the offsets.
+Value* stays_within(Builder& b, Value* base, const ir::Offsets& offsets, unsigned bits, bool is_signed) {
+  const auto [lowest, highest] = std::ranges::minmax(offsets);
+  const uint64_t below = -static_cast<uint64_t>(std::min<int64_t>(lowest, 0));
+  const uint64_t span = below + std::max<int64_t>(highest, 0);
+  const uint64_t all = maskTrailingOnes<uint64_t>(bits);
+  const uint64_t bias = is_signed ? uint64_t{1} << (bits - 1) : 0;
+  Value* start = b.CreateAdd(base, ConstantInt::get(base->getType(), (bias - below) & all));
+  return b.CreateICmpULE(b.both(start, ConstantInt::get(base->getType(), all)),
+                         ConstantInt::get(base->getType(), all - span));
+}
+
+Value* emit_base(Warp& warp, Instruction& instruction, const ir::Shape& shape, unsigned part) {
+  Builder& b = warp.b;
+  const auto flat = [&](Value* value) { return warp.base(value, part, shape.parts); };
+  const auto base = [&](Value* value) {
+    return warp.base(value, part, shape.parts, warp.shapes.of(value).operand_offsets());
+  };
+  switch (shape.rule) {
+    case Rule::SignExtend: return b.CreateSExt(base(instruction.getOperand(0)), instruction.getType());
+    case Rule::Merge: {
+      const auto input = [&](unsigned i) {
+        return warp.base(instruction.getOperand(i), part, shape.parts, shape.offsets);
+      };
+      return b.CreateSelect(flat(instruction.getOperand(0)), input(1), input(2));
+    }
+    case Rule::OnBases: return emit_copy(b, instruction, base);
+    default:
+      if (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1))) {
+        // An idle part of the warp may hold a divisor that would trap.
+        Value* divisor = b.CreateSelect(warp.any_running(part, shape.parts), flat(instruction.getOperand(1)),
+                                        ConstantInt::get(instruction.getType(), 1));
+        return b.CreateBinOp(cast<BinaryOperator>(instruction).getOpcode(), flat(instruction.getOperand(0)), divisor);
+      }
+      return emit_copy(b, instruction, flat);
+  }
+}
+
+Value* emit_guard(Warp& warp, Instruction& instruction, const ir::Shape& shape) {
+  Value* guard = warp.b.getTrue();
+  for (Value* operand : instruction.operands()) guard = warp.b.both(guard, warp.guard(operand));
+  if (shape.guard_bits == 0) return guard;
+  Value* operand = instruction.getOperand(0);
+  const ir::Shape input = warp.shapes.of(operand);
+  for (unsigned part = 0; part < input.parts; ++part) {
+    guard = warp.b.both(guard, stays_within(warp.b, warp.base(operand, part, input.parts, input.operand_offsets()),
+                                            input.operand_offsets(), shape.guard_bits, shape.guard_signed));
+  }
+  return guard;
+}
+
+/// x86 has no vector division. Up to 32 bits, the quotient of doubles has the right integer part, and never traps.
+Value* divide(Warp& warp, BinaryOperator& division) {
+  Builder& b = warp.b;
+  const unsigned opcode = division.getOpcode();
+  const bool is_signed = opcode == Instruction::SDiv || opcode == Instruction::SRem;
+  Value* dividend = warp.vector(division.getOperand(0));
+  Value* divisor = warp.vector(division.getOperand(1));
+  Type* real = wide(b.getDoubleTy());
+  Type* i32 = wide(b.getInt32Ty());
+  const auto to_real = [&](Value* x) { return is_signed ? b.CreateSIToFP(x, real) : b.CreateUIToFP(x, real); };
+  Value* ratio = b.CreateFDiv(to_real(dividend), to_real(divisor));
+  Value* quotient = b.CreateFreeze(is_signed ? b.CreateFPToSI(ratio, i32) : b.CreateFPToUI(ratio, i32));
+  quotient = b.CreateTrunc(quotient, dividend->getType());
+  if (opcode == Instruction::SDiv || opcode == Instruction::UDiv) return quotient;
+  return b.CreateSub(dividend, b.CreateMul(quotient, divisor));
+}
+
+/// Logic on conditions works on their bits. Null if the instruction is something else.
+Value* emit_logic(Warp& warp, Instruction& instruction, function_ref<Value*(Value*)> input) {
+  Builder& b = warp.b;
+  if (!instruction.getType()->isIntegerTy(1)) return nullptr;
+  const auto operand = [&](unsigned i) { return input(instruction.getOperand(i)); };
+  if (instruction.isBitwiseLogicOp()) {
+    return b.CreateBinOp(cast<BinaryOperator>(instruction).getOpcode(), operand(0), operand(1));
+  }
+  if (isa<FreezeInst>(instruction)) return operand(0);
+  if (!isa<SelectInst>(instruction)) return nullptr;
+  if (instruction.getOperand(1) == b.getTrue()) return b.CreateOr(operand(0), operand(2));
+  if (instruction.getOperand(2) == b.getFalse()) return b.CreateAnd(operand(0), operand(1));
+  return b.CreateOr(b.CreateAnd(operand(0), operand(1)), b.CreateAnd(b.CreateNot(operand(0)), operand(2)));
+}
+
+/// The instruction on whole vectors, or null where LLVM would only make 32 scalar copies of it.
+Value* emit_vector(Warp& warp, Instruction& instruction) {
+  Builder& b = warp.b;
+  Type* type = instruction.getType();
+  if (type->isStructTy()) return nullptr;
+  const auto operand = [&](unsigned i) { return warp.vector(instruction.getOperand(i), type); };
+
+  if (instruction.isIntDivRem()) {
+    const auto* divisor = dyn_cast<ConstantInt>(instruction.getOperand(1));
+    const bool narrow = type->getIntegerBitWidth() <= 32;
+    if (divisor == nullptr) return narrow ? divide(warp, cast<BinaryOperator>(instruction)) : nullptr;
+    if (!narrow && !divisor->getValue().isPowerOf2()) return nullptr;
+  }
+  if (auto* binary = dyn_cast<BinaryOperator>(&instruction)) {
+    return b.CreateBinOp(binary->getOpcode(), operand(0), operand(1));
+  }
+  if (auto* compare = dyn_cast<CmpInst>(&instruction))
+    return b.CreateCmp(compare->getPredicate(), operand(0), operand(1));
+  if (auto* conversion = dyn_cast<CastInst>(&instruction)) {
+    const bool long_integer = type->isIntegerTy(64) || conversion->getSrcTy()->isIntegerTy(64);
+    if (isa<SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst>(conversion) && long_integer && !warp.avx512) return nullptr;
+    return b.CreateCast(conversion->getOpcode(), operand(0), wide(type));
+  }
+  if (isa<SelectInst>(instruction)) {
+    Value* condition = instruction.getOperand(0);
+    return b.CreateSelect(warp.shapes.of(condition).uniform() ? warp.in_lane(condition, 0) : operand(0), operand(1),
+                          operand(2));
+  }
+  if (isa<FreezeInst>(instruction)) return b.CreateFreeze(operand(0));
+  if (isa<UnaryOperator>(instruction)) return b.CreateFNeg(operand(0));
+
+  auto* call = dyn_cast<IntrinsicInst>(&instruction);
+  if (call == nullptr || !isTriviallyVectorizable(call->getIntrinsicID())) return nullptr;
+  const Intrinsic::ID id = call->getIntrinsicID();
+  SmallVector<Value*> arguments;
+  for (unsigned i = 0; i < call->arg_size(); ++i) {
+    Value* argument = call->getArgOperand(i);
+    // The scalar flag of abs, ctlz and cttz promises what holds only for the lanes that are running.
+    arguments.push_back(!isVectorIntrinsicWithScalarOpAtArg(id, i, nullptr) ? operand(i)
+                        : argument->getType()->isIntegerTy(1)               ? b.getFalse()
+                                                                            : argument);
+  }
+  return b.CreateIntrinsic(wide(type), id, arguments);
+}
+
+/// `index < size` on 64 bits is nearly always the same for the whole warp, which its two ends show.
+Value* compare_by_ends(Warp& warp, Instruction& instruction) {
+  auto* compare = dyn_cast<ICmpInst>(&instruction);
+  if (compare == nullptr || compare->isEquality() || !compare->getOperand(0)->getType()->isIntegerTy(64))
+    return nullptr;
+  const bool swapped = warp.shapes.of(compare->getOperand(0)).uniform();
+  Value* index = compare->getOperand(swapped ? 1 : 0);
+  Value* size = compare->getOperand(swapped ? 0 : 1);
+  const ir::Shape shape = warp.shapes.of(index);
+  const auto [low, high] = std::ranges::minmax(shape.offsets);
+  if (shape.varying() || shape.parts != 1 || !warp.shapes.of(size).uniform() || !isInt<32>(low) || !isInt<32>(high)) {
+    return nullptr;
+  }
+
+  Builder& b = warp.b;
+  const auto predicate = swapped ? compare->getSwappedPredicate() : compare->getPredicate();
+  Value* base = warp.base(index, 0, 1, shape.offsets);
+  Value* at_low = b.CreateICmp(predicate, b.CreateAdd(base, b.getInt64(low)), warp.in_lane(size, 0));
+  Value* at_high = b.CreateICmp(predicate, b.CreateAdd(base, b.getInt64(high)), warp.in_lane(size, 0));
+  Value* sure = b.both(warp.guard(index), stays_within(b, base, shape.offsets, 64, compare->isSigned()));
+  return b.either(
+      b.both(sure, b.CreateICmpEQ(at_low, at_high)), [&] { return b.CreateSExt(at_low, b.getInt32Ty()); },
+      [&] {
+        Value* answers = warp.scratch();
+        {
+          LaneLoop loop(warp);
+          loop.give(answers, emit_copy(b, instruction, [&](Value* value) { return loop.operand(value); }));
+        }
+        return b.CreateBitCast(LaneLoop::collect(warp, answers, b.getInt1Ty()), b.getInt32Ty());
+      });
+}
+
+void emit_varying(Warp& warp, Instruction& instruction) {
+  if (Value* bits = emit_logic(warp, instruction, [&](Value* value) { return warp.bits(value); })) {
+    Value* flags = emit_logic(warp, instruction, [&](Value* value) { return warp.vector(value); });
+    return warp.define(&instruction, {.vector = bits, .flags = flags});
+  }
+  if (Value* bits = compare_by_ends(warp, instruction)) return warp.define(&instruction, {.vector = bits});
+  if (Value* vector = emit_vector(warp, instruction)) return warp.define_vector(&instruction, vector);
+  emit_lane_by_lane(warp, instruction, [&](LaneLoop& loop) {
+    return emit_copy(warp.b, instruction, [&](Value* value) { return loop.operand(value); });
+  });
+}
+
+}  // namespace
+
+void emit_arithmetic(Warp& warp, Instruction& instruction) {
+  const ir::Shape shape = warp.shapes.of(&instruction);
+  if (shape.known()) return;
+  if (shape.varying()) return emit_varying(warp, instruction);
+
+  SmallVector<Value*, 2> bases;
+  for (unsigned part = 0; part < shape.parts; ++part) bases.push_back(emit_base(warp, instruction, shape, part));
+  if (!shape.guarded) return warp.define_parts(instruction, bases);
+  // The vector is dead code unless the value is used as something other than an address.
+  warp.define(
+      &instruction,
+      {.bases = bases, .guard = emit_guard(warp, instruction, shape), .vector = emit_vector(warp, instruction)});
+}
+
+}  // namespace heddle::cpu

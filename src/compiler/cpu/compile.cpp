@@ -1,0 +1,102 @@
+#include "compiler/cpu/compile.h"
+
+#include <llvm/IR/Module.h>
+
+#include "base/settings.h"
+#include "compiler/cpu/machine.h"
+#include "compiler/cpu/math.h"
+#include "compiler/cpu/prepare.h"
+#include "compiler/cpu/warp.h"
+#include "compiler/ir/lower.h"
+#include "compiler/ir/passes/passes.h"
+
+namespace heddle::cpu {
+namespace {
+
+/// The words of HEDDLE_CODEGEN, which docs/architecture.md explains.
+class Switches {
+ public:
+  explicit Switches(const image::Target& target) : list_(target.switches) {}
+  bool operator()(std::string_view word) const { return list_has(list_, word); }
+
+ private:
+  std::string_view list_;
+};
+
+void optimise(ir::Kernel& kernel, const image::BlockShape& block) {
+  llvm::Function& function = *kernel.function;
+  ir::hide_vectors(function);
+  ir::expand_thread_ids(function, block);
+  ir::run_llvm_passes(function,
+                      "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-unroll-full),early-cse<memssa>,"
+                      "instcombine<no-verify-fixpoint>,simplifycfg,adce");
+  expand_math(function);
+  expand_operations(function);
+  lay_out_local_memory(function, kernel.info);
+  ir::normalise_control_flow(function);
+  ir::split_inductions(function);
+  ir::add_yields(function);
+  ir::normalise_control_flow(function);
+  ir::end_stage(function, "optimised");
+}
+
+/// A kernel's order of blocks and shapes of values.
+struct Analysis {
+  Analysis(llvm::Function& kernel, const Switches& switches)
+      : schedule(kernel), shapes(schedule, !switches("no-shapes")) {}
+  ir::Schedule schedule;
+  ir::Shapes shapes;
+};
+
+/// Analyses the kernel, after giving it the general form if plain masking is not safe for it.
+std::unique_ptr<Analysis> analyse(llvm::Function& kernel, const Switches& switches) {
+  auto analysis = std::make_unique<Analysis>(kernel, switches);
+  const bool forced = switches("general-form");
+  const std::vector<llvm::Instruction*> sites = forced ? analysis->schedule.sites() : analysis->schedule.unsafe_sites();
+  if (sites.empty()) return analysis;
+  analysis.reset();
+  ir::build_general_form(kernel, sites, !forced);
+  ir::normalise_control_flow(kernel);
+  ir::end_stage(kernel, "general-form");
+  return std::make_unique<Analysis>(kernel, switches);
+}
+
+llvm::Function& declare_entry(llvm::Module& module, const Machine& machine) {
+  llvm::LLVMContext& context = module.getContext();
+  auto* type = llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {llvm::PointerType::get(context, 0)}, false);
+  llvm::Function* entry = llvm::Function::Create(type, llvm::Function::ExternalLinkage, image::kCpuEntryName, module);
+  machine.configure(*entry);
+  return *entry;
+}
+
+}  // namespace
+
+image::CompiledKernel compile(const image::CompileRequest& request) {
+  const Switches switches(request.target);
+  const Machine& machine = Machine::get(request.target.isa);
+  llvm::LLVMContext context;
+  llvm::Module module("kernel", context);
+  machine.configure(module);
+
+  ir::Kernel kernel = ir::lower_kernel(request.source, module);
+  kernel.function->setName("thread");
+  machine.configure(*kernel.function);
+  ir::end_stage(*kernel.function, "lowered");
+  optimise(kernel, request.block);
+
+  llvm::Function& entry = declare_entry(module, machine);
+  {
+    const std::unique_ptr<Analysis> analysis = analyse(*kernel.function, switches);
+    Builder builder(entry);
+    BlockLoop block(builder, *kernel.function, request.block);
+    Warp warp(builder, block, analysis->shapes, machine.has_avx512());
+    emit_kernel(warp, analysis->schedule);
+    kernel.info.warp_frame_bytes = block.finish();
+  }
+  kernel.function->eraseFromParent();
+  ir::run_llvm_passes(entry, "simplifycfg,early-cse,adce,simplifycfg");
+  ir::end_stage(entry, "vectorised");
+  return {kernel.info, machine.build(module)};
+}
+
+}  // namespace heddle::cpu

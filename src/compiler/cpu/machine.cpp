@@ -1,0 +1,109 @@
+#include "compiler/cpu/machine.h"
+
+#include <lld/Common/Driver.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm/IR/Module.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <map>
+
+#include "base/error.h"
+#include "base/platform/memory_file.h"
+#include "base/settings.h"
+
+LLD_HAS_DRIVER(elf)
+
+namespace heddle::cpu {
+namespace {
+
+constexpr const char* kTriple = "x86_64-unknown-linux-gnu";
+
+std::string emit(LLVMTargetMachineRef target, llvm::Module& module, LLVMCodeGenFileType type) {
+  char* message = nullptr;
+  LLVMMemoryBufferRef buffer = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(target, llvm::wrap(&module), type, &message, &buffer) != 0) {
+    fail(Status::Unknown, "internal error: code generation failed: {}", message);
+  }
+  std::string bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  return bytes;
+}
+
+std::string link(const std::string& object) {
+  const platform::MemoryFile input("kernel.o", object);
+  const std::string path = input.path();
+  std::string linked;
+  std::string problems;
+  llvm::raw_string_ostream out(linked);
+  llvm::raw_string_ostream errors(problems);
+  // Few segments, because a process may load thousands of kernels and each segment is a mapping.
+  const lld::Result result = lld::lldMain({"ld.lld", "-shared", "--threads=1", "--no-rosegment", "-z", "norelro",
+                                           "--eh-frame-hdr", "-o", "-", path.c_str()},
+                                          out, errors, {{lld::Gnu, &lld::elf::link}});
+  if (result.retCode != 0) fail(Status::Unknown, "internal error: linking failed: {}", problems);
+  return linked;
+}
+
+}  // namespace
+
+const Machine& Machine::get(const std::string& isa) {
+  static std::map<std::string, Machine> machines;
+  const auto found = machines.find(isa);
+  return found != machines.end() ? found->second : machines.emplace(isa, Machine(isa)).first->second;
+}
+
+Machine::Machine(const std::string& isa) {
+  const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
+  const bool host_avx512 =
+      host.lookup("avx512f") && host.lookup("avx512bw") && host.lookup("avx512dq") && host.lookup("avx512vl");
+  if (isa != "native" && isa != "avx2" && isa != "avx512") {
+    fail(Status::InvalidValue, "the instruction set must be native, avx512 or avx2, but is '{}'", isa);
+  }
+  has_avx512_ = isa == "avx512" || (isa == "native" && host_avx512);
+  if (has_avx512_ && !host_avx512) {
+    processor_ = "x86-64-v4";
+  } else if (isa == "avx2" && (host_avx512 || !host.lookup("avx2"))) {
+    processor_ = "x86-64-v3";
+  } else {
+    processor_ = llvm::sys::getHostCPUName();
+    for (const auto& feature : host)
+      features_ += fmt::format("{}{},", feature.second ? '+' : '-', feature.first().str());
+    features_.pop_back();
+  }
+
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  target_ = LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), kTriple, processor_.c_str(), features_.c_str(),
+                                    LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+void Machine::configure(llvm::Module& module) const {
+  module.setTargetTriple(llvm::Triple(kTriple));
+  // Shared and local addresses have 32 bits. Neither address space survives vectorisation.
+  module.setDataLayout("e-m:e-p3:32:32-p5:32:32-i64:64-i128:128-f80:128-n8:16:32:64-S128");
+}
+
+void Machine::configure(llvm::Function& function) const {
+  function.addFnAttr("target-cpu", processor_);
+  function.addFnAttr("target-features", features_);
+  function.addFnAttr("min-legal-vector-width", has_avx512_ ? "512" : "256");
+  function.addFnAttr("prefer-vector-width", has_avx512_ ? "512" : "256");
+  // An access through a null pointer must fault, not vanish.
+  function.addFnAttr(llvm::Attribute::NullPointerIsValid);
+  function.setDoesNotThrow();
+}
+
+std::string Machine::build(llvm::Module& module) const {
+  if (settings::kDump.has("assembly") || settings::kDump.has("all")) {
+    LLVMModuleRef copy = LLVMCloneModule(llvm::wrap(&module));
+    llvm::errs() << emit(target_, *llvm::unwrap(copy), LLVMAssemblyFile);
+    LLVMDisposeModule(copy);
+  }
+  return link(emit(target_, module, LLVMObjectFile));
+}
+
+}  // namespace heddle::cpu

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "image/kernel.h"
+
+namespace llvm {
+class Function;
+class Module;
+}  // namespace llvm
+struct LLVMOpaqueTargetMachine;
+
+namespace heddle::cpu {
+
+/// The processor that code is made for, and LLVM's back end for it.
+class Machine {
+ public:
+  /// `isa` is as in image::Target. Machines are kept, since making one takes longer than compiling a small kernel.
+  static const Machine& get(const std::string& isa);
+
+  bool has_avx512() const { return has_avx512_; }
+
+  /// Gives a new module its triple and data layout.
+  void configure(llvm::Module& module) const;
+  void configure(llvm::Function& function) const;
+
+  /// Compiles and links the module to a shared object.
+  std::string build(llvm::Module& module) const;
+
+ private:
+  explicit Machine(const std::string& isa);
+
+  std::string processor_;
+  std::string features_;
+  bool has_avx512_ = false;
+  LLVMOpaqueTargetMachine* target_ = nullptr;
+};
+
+}  // namespace heddle::cpu

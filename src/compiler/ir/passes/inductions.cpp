@@ -1,0 +1,50 @@
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+
+#include "compiler/ir/passes/passes.h"
+
+namespace heddle::ir {
+namespace {
+
+using namespace llvm;
+
+void split(PHINode& phi, const Loop& loop) {
+  Value* start = phi.getIncomingValueForBlock(loop.getLoopPreheader());
+  if (!phi.getType()->isIntegerTy(64) || isa<Constant>(start)) return;
+
+  // An unrolled loop adds its step several times.
+  SmallVector<Value*> steps;
+  for (Value* link = phi.getIncomingValueForBlock(loop.getLoopLatch()); link != &phi;) {
+    auto* add = dyn_cast<BinaryOperator>(link);
+    if (add == nullptr || add->getOpcode() != Instruction::Add || !loop.contains(add)) return;
+    const unsigned step = loop.isLoopInvariant(add->getOperand(1)) ? 1 : 0;
+    if (!loop.isLoopInvariant(add->getOperand(step))) return;
+    steps.push_back(add->getOperand(step));
+    link = add->getOperand(1 - step);
+  }
+
+  IRBuilder<> b(&phi);
+  PHINode* travelled = b.CreatePHI(phi.getType(), 2);
+  b.SetInsertPoint(loop.getLoopPreheader()->getTerminator());
+  Value* stride = b.getInt64(0);
+  for (Value* step : steps) stride = b.CreateAdd(step, stride);
+  b.SetInsertPoint(loop.getLoopLatch()->getTerminator());
+  travelled->addIncoming(b.getInt64(0), loop.getLoopPreheader());
+  travelled->addIncoming(b.CreateAdd(travelled, stride), loop.getLoopLatch());
+  b.SetInsertPoint(loop.getHeader()->getFirstInsertionPt());
+  phi.replaceAllUsesWith(b.CreateAdd(start, travelled));
+  phi.eraseFromParent();
+}
+
+}  // namespace
+
+void split_inductions(Function& kernel) {
+  const DominatorTree dominators(kernel);
+  const LoopInfo loops(dominators);
+  for (const Loop* loop : loops.getLoopsInPreorder()) {
+    for (PHINode& phi : make_early_inc_range(loop->getHeader()->phis())) split(phi, *loop);
+  }
+}
+
+}  // namespace heddle::ir

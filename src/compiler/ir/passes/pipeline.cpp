@@ -1,0 +1,88 @@
+// The glue between our passes and LLVM's. It uses the C API, whose headers cost a tenth of PassBuilder's.
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Support/Error.h>
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "compiler/ir/passes/passes.h"
+
+namespace heddle::ir {
+namespace {
+
+/// Gives a loop with no way to a return an exit that is never taken, so that all lanes have a block to meet at.
+void open_endless_loops(llvm::Function& kernel) {
+  llvm::df_iterator_default_set<llvm::BasicBlock*> returning;
+  const auto mark_from = [&](llvm::BasicBlock* block) {
+    for ([[maybe_unused]] llvm::BasicBlock* earlier : llvm::inverse_depth_first_ext(block, returning)) {
+    }
+  };
+  for (llvm::BasicBlock& block : kernel) {
+    if (llvm::isa<llvm::ReturnInst>(block.getTerminator())) mark_from(&block);
+  }
+  const llvm::DominatorTree dominators(kernel);
+  const llvm::LoopInfo loops(dominators);
+  for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    llvm::BasicBlock* header = loop->getHeader();
+    if (returning.count(header) != 0) continue;
+    llvm::BasicBlock* body = header->splitBasicBlock(header->getFirstNonPHIIt());
+    llvm::BasicBlock* exit = llvm::BasicBlock::Create(kernel.getContext(), "", &kernel);
+    llvm::ReturnInst::Create(kernel.getContext(), exit);
+    header->getTerminator()->eraseFromParent();
+    llvm::BranchInst::Create(body, exit, llvm::ConstantInt::getTrue(kernel.getContext()), header);
+    mark_from(exit);
+  }
+}
+
+}  // namespace
+
+void run_llvm_passes(llvm::Function& function, std::string_view passes) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPassesOnFunction(llvm::wrap(&function), std::string(passes).c_str(), nullptr, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (error != nullptr) fail(Status::Unknown, "internal error: {}", llvm::toString(llvm::unwrap(error)));
+}
+
+void end_stage(const llvm::Function& function, std::string_view stage) {
+  if (settings::kDump.has(stage) || settings::kDump.has("all")) {
+    llvm::errs() << "; ---- " << stage << " ----\n" << function;
+  }
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (llvm::verifyFunction(function, &stream)) {
+    fail(Status::Unknown, "internal error: invalid IR at stage '{}': {}", stage, problems.substr(0, 1000));
+  }
+}
+
+void normalise_control_flow(llvm::Function& kernel) {
+  run_llvm_passes(kernel, "lower-switch,unreachableblockelim,fix-irreducible,loop-simplify");
+  open_endless_loops(kernel);
+  run_llvm_passes(kernel, "mergereturn");
+  restore_plain_values(kernel);
+}
+
+std::vector<CutValue> find_cut_values(llvm::Function& function) {
+  const llvm::DominatorTree dominators(function);
+  std::vector<CutValue> result;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    CutValue cut{&instruction, {}};
+    for (llvm::Use& use : instruction.uses()) {
+      if (!dominators.dominates(&instruction, use)) cut.uses.push_back(&use);
+    }
+    if (!cut.uses.empty()) result.push_back(std::move(cut));
+  }
+  return result;
+}
+
+llvm::Instruction* position_of(const llvm::Use& use) {
+  if (auto* phi = llvm::dyn_cast<llvm::PHINode>(use.getUser())) return phi->getIncomingBlock(use)->getTerminator();
+  return llvm::cast<llvm::Instruction>(use.getUser());
+}
+
+}  // namespace heddle::ir
