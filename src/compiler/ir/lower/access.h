@@ -1,0 +1,33 @@
+// The modifiers that memory instructions share.
+#pragma once
+
+#include "compiler/ir/lower/instruction.h"
+
+namespace heddle::ir::lower {
+
+/// Any state space but `.param`.
+inline AddressSpace take_space(Instruction& in) {
+  constexpr AddressSpace kSpaces[] = {kGlobal, kShared, kLocal, kConstant, kShared, kShared};
+  const auto index = in.choose("global shared local const shared::cta shared::cluster");
+  return index ? kSpaces[*index] : kGeneric;
+}
+
+/// Whether the scope is the block. A cluster is one block.
+inline bool take_block_scope(Instruction& in) { return in.choose("cta cluster gpu sys").value_or(2) < 2; }
+
+/// Takes the hints that change no result. With `.L2::cache_hint`, the last operand is the policy.
+inline bool take_cache_hints(Instruction& in) {
+  in.choose("L1::evict_normal L1::evict_unchanged L1::evict_first L1::evict_last L1::no_allocate");
+  in.choose("L2::evict_normal L2::evict_first L2::evict_last");
+  in.choose("L2::64B L2::128B L2::256B");
+  const bool has_policy = in.take("L2::cache_hint");
+  if (has_policy) in.read(in.operand_count() - 1, kB64);
+  return has_policy;
+}
+
+inline Address writable(Address address) {
+  if (address.space == kConstant) malformed("constant memory and kernel parameters cannot be written");
+  return address;
+}
+
+}  // namespace heddle::ir::lower

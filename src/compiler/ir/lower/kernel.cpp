@@ -1,0 +1,30 @@
+#include "base/error.h"
+#include "compiler/ir/lower.h"
+#include "compiler/ir/lower/flatten_calls.h"
+#include "compiler/ir/lower/routine.h"
+#include "compiler/ir/lower/ssa.h"
+
+namespace heddle::ir {
+
+Kernel lower_kernel(const image::KernelSource& source, llvm::Module& module) {
+  try {
+    lower::Program program(source, module);
+    const lower::Callee entry = program.find_function(source.kernel.unit, source.kernel.name);
+    if (entry.syntax == nullptr || !entry.syntax->is_kernel || !entry.syntax->has_body) {
+      fail(Status::InvalidPtx, "the PTX does not define it");
+    }
+    llvm::Function* function = program.require(entry);
+    lower::FrameSizes frames;
+    while (const auto next = program.next_pending()) {
+      frames[next->function] = lower::Routine(program, next->callee, *next->function).lower();
+    }
+    Kernel kernel{function, program.info()};
+    lower::flatten_calls(*function, frames, kernel.info);
+    lower::retype_float_phis(*function);
+    return kernel;
+  } catch (const Error& error) {
+    fail(error.status(), "kernel {}: {}", source.kernel.name, error.what());
+  }
+}
+
+}  // namespace heddle::ir

@@ -1,0 +1,66 @@
+#include "compiler/ir/lower/rules.h"
+
+#include <array>
+#include <unordered_map>
+
+namespace heddle::ir::lower {
+namespace {
+
+// Valid PTX that has no rule yet. Any other unknown opcode or modifier is malformed.
+constexpr std::string_view kMissingOpcodes =
+    "mma wmma wgmma tcgen05 mbarrier tex tld4 txq suld sust sured suq istypep multimem tensormap clusterlaunchcontrol";
+constexpr std::string_view kMissingModifiers = "rs oob bulk mbarrier m16n16 m8n16 m16n8";
+
+/// For each opcode, the rule for integer types and that for floating-point types.
+using Table = std::unordered_map<std::string_view, std::array<const Rule*, 2>>;
+
+Table make_table() {
+  Table table;
+  for (const Rules family :
+       {atomic_rules(), bit_rules(), call_rules(), compare_rules(), control_rules(), convert_rules(), float_rules(),
+        integer_rules(), memory_rules(), move_rules(), video_rules(), warp_rules()}) {
+    for (const Rule& rule : family) {
+      for (std::string_view rest = rule.opcodes; !rest.empty();) {
+        const std::string_view opcode = rest.substr(0, rest.find(' '));
+        rest.remove_prefix(std::min(rest.size(), opcode.size() + 1));
+        if (rule.types != Rule::Types::Float) table[opcode][0] = &rule;
+        if (rule.types != Rule::Types::Integer) table[opcode][1] = &rule;
+      }
+    }
+  }
+  return table;
+}
+
+const Rule& rule_for(Instruction& in) {
+  static const Table kTable = make_table();
+  const auto entry = kTable.find(in.opcode());
+  if (entry == kTable.end()) {
+    if (find_word(kMissingOpcodes, in.opcode())) fail(Status::NotSupported, "this instruction is not supported");
+    malformed("there is no such instruction");
+  }
+  if ((in.is("st") || in.is("red")) && in.take("async"))
+    fail(Status::NotSupported, "the modifier .async is not supported");
+  const auto [for_integers, for_floats] = entry->second;
+  if (for_integers == for_floats) return *for_integers;
+  return in.next_type().value_or(kB32).is_float() ? *for_floats : *for_integers;
+}
+
+}  // namespace
+
+void lower_instruction(Routine& routine, const ptx::Instruction& syntax) {
+  Instruction in(routine, syntax);
+  const Rule& rule = rule_for(in);
+  for (const std::string& modifier : syntax.modifiers) {
+    if (find_word(kMissingModifiers, modifier))
+      fail(Status::NotSupported, "the modifier .{} is not supported", modifier);
+  }
+  if (syntax.guard && rule.guard == Rule::Guard::Branch) {
+    in.builder.when(in.read(*syntax.guard, kPred), [&] { rule.handler(in); });
+  } else {
+    if (syntax.guard) in.guard = in.read(*syntax.guard, kPred);
+    rule.handler(in);
+  }
+  in.check_all_taken();
+}
+
+}  // namespace heddle::ir::lower

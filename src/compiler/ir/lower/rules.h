@@ -1,0 +1,43 @@
+// Which handler lowers which opcode. Each family of instructions has a file, and a table in it.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "compiler/ir/lower/instruction.h"
+
+namespace heddle::ir::lower {
+
+struct Rule {
+  /// What a guard does to the instruction.
+  enum class Guard : uint8_t {
+    Select,  ///< It runs anyway, and keeps the old values of its registers. The handler sees Instruction::guard.
+    Branch,  ///< It is skipped.
+  };
+  /// The types for which the rule applies, going by the instruction's first.
+  enum class Types : uint8_t { All, Integer, Float };
+
+  std::string_view opcodes;  ///< Separated by spaces.
+  void (*handler)(Instruction&);
+  Guard guard = Guard::Select;
+  Types types = Types::All;
+};
+
+using Rules = std::span<const Rule>;
+
+Rules atomic_rules();
+Rules bit_rules();
+Rules call_rules();
+Rules compare_rules();
+Rules control_rules();
+Rules convert_rules();
+Rules float_rules();
+Rules integer_rules();
+Rules memory_rules();
+Rules move_rules();
+Rules video_rules();
+Rules warp_rules();
+
+void lower_instruction(Routine& routine, const ptx::Instruction& syntax);
+
+}  // namespace heddle::ir::lower
