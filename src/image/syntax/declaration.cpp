@@ -169,9 +169,15 @@ uint32_t alignment_of(const Variable& variable) {
   return std::max(variable.alignment, scalar_bytes(variable.type) * variable.vector);
 }
 
+uint64_t place(const Variable& variable, uint64_t offset) {
+  const uint64_t alignment = alignment_of(variable);
+  return std::min((offset + alignment - 1) / alignment * alignment + size_of(variable), kMostVariableBytes);
+}
+
+std::string_view to_text(Linkage linkage) { return kLinkages[static_cast<size_t>(linkage)]; }
+
 std::string to_text(const Variable& variable) {
-  std::string text = fmt::format("{} {}", kLinkages[static_cast<size_t>(variable.linkage)],
-                                 kSpaces[static_cast<size_t>(variable.space)]);
+  std::string text = fmt::format("{} {}", to_text(variable.linkage), kSpaces[static_cast<size_t>(variable.space)]);
   if (variable.managed) text += " .attribute(.managed)";
   if (variable.alignment != 0) text += fmt::format(" .align {}", variable.alignment);
   if (variable.vector != 1) text += fmt::format(" .v{}", variable.vector);

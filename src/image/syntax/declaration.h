@@ -34,6 +34,10 @@ uint32_t scalar_bytes(std::string_view type);
 /// At most kMostVariableBytes.
 uint64_t size_of(const Variable& variable);
 uint32_t alignment_of(const Variable& variable);
+/// Where the variable ends if it is put at the first aligned place from `offset` on. At most kMostVariableBytes.
+uint64_t place(const Variable& variable, uint64_t offset);
+/// As PTX spells it; empty for Private.
+std::string_view to_text(Linkage linkage);
 /// The declaration as PTX, with no initialiser.
 std::string to_text(const Variable& variable);
 

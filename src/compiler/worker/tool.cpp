@@ -1,0 +1,137 @@
+#include "compiler/worker/tool.h"
+
+#include <getopt.h>
+
+#include <charconv>
+#include <chrono>
+#include <cstdio>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/platform/disk.h"
+#include "base/settings.h"
+#include "image/fatbin.h"
+#include "image/host_file.h"
+#include "image/module.h"
+
+namespace heddle::worker {
+namespace {
+
+constexpr uint32_t kCapability = 86;
+constexpr const char* kUsage = R"(Usage: heddle-compiler FILE [KERNEL] [OPTIONS]
+
+Compiles one kernel or all, and prints the time that each took. FILE is PTX, a fatbin, a program or a library.
+HEDDLE_DUMP and HEDDLE_CODEGEN apply.
+
+  -b, --block X[,Y[,Z]]  The block size to compile for; or "rows" for any with X a multiple of 32. Default: any.
+  -i, --isa NAME         native, avx512 or avx2. Default: HEDDLE_CPU_ISA.
+  -o, --output FILE      Write the shared object of KERNEL, or of the only kernel.
+  -s, --source           Compile nothing, and print the PTX that each kernel needs.
+)";
+
+using Kind = image::BlockShape::Kind;
+
+image::BlockShape parse_block(std::string_view text) {
+  if (text == "any") return {Kind::Any};
+  if (text == "rows") return {Kind::WholeWarpRows};
+  image::BlockShape shape{Kind::Exact, {1, 1, 1}};
+  const char* next = text.data();
+  const char* const end = next + text.size();
+  for (uint32_t& size : shape.size) {
+    const auto [rest, error] = std::from_chars(next, end, size);
+    if (error != std::errc() || size == 0 || (rest != end && *rest != ',')) break;
+    if (rest == end) return shape;
+    next = rest + 1;
+  }
+  fail(Status::InvalidValue, "--block needs X[,Y[,Z]], rows or any, but is '{}'", text);
+}
+
+struct Tool {
+  Compiler compile;
+  image::CompileRequest request{.target = {"cpu", settings::kCpuIsa.text(), settings::kCodegen.text()}};
+  std::string wanted;
+  std::string output;
+  bool print_source = false;
+  uint32_t found = 0;
+  uint32_t failed = 0;
+
+  void compile_request() {
+    const auto start = std::chrono::steady_clock::now();
+    const image::CompiledKernel kernel = compile(request);
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    fmt::print("{:8.1f} ms {:8} bytes  {}\n", time.count(), kernel.object.size(), request.source.kernel.name);
+    std::fflush(stdout);
+    if (!output.empty() && !(std::ofstream(output, std::ios::binary) << kernel.object << std::flush)) {
+      fail(Status::OperatingSystem, "cannot write {}", output);
+    }
+  }
+
+  void print_request() const {
+    for (const auto& unit : request.source.units) {
+      for (const image::SourcePiece& piece : unit) fmt::print("{}\n", piece.text);
+    }
+  }
+
+  void process(const image::HostModule& images) {
+    image::Contents contents;
+    for (const std::string_view image : images) image::find_ptx(image::Region(image), kCapability, contents);
+    std::vector<image::UnitText> texts;
+    std::vector<image::UnitIndex> indexes;
+    indexes.reserve(contents.units.size());
+    for (const image::Payload& payload : contents.units) {
+      indexes.push_back(image::index_unit(texts.emplace_back(payload).view()));
+    }
+    const image::Module module(std::move(indexes));
+    for (uint32_t i = 0; i < module.kernels().size(); ++i) {
+      const std::string& name = module.kernels()[i].name;
+      if (!wanted.empty() && name != wanted) continue;
+      if (++found > 1 && !output.empty()) fail(Status::InvalidValue, "--output needs one kernel, but there are more");
+      try {
+        request.source = module.source(i, [&](uint32_t unit) { return texts[unit].view(); });
+        print_source ? print_request() : compile_request();
+      } catch (const Error& error) {
+        report(fmt::format("kernel {}: {}", name, error.what()));
+        ++failed;
+      }
+    }
+  }
+};
+
+int usage(std::FILE* stream, int status) {
+  std::fputs(kUsage, stream);
+  return status;
+}
+
+}  // namespace
+
+int run_tool(int argc, char** argv, Compiler compile) {
+  static constexpr option kOptions[] = {
+      {"block", required_argument, nullptr, 'b'},  {"isa", required_argument, nullptr, 'i'},
+      {"output", required_argument, nullptr, 'o'}, {"source", no_argument, nullptr, 's'},
+      {"help", no_argument, nullptr, 'h'},         {}};
+  Tool tool{compile};
+  for (int letter = 0; (letter = getopt_long(argc, argv, "b:i:o:sh", kOptions, nullptr)) != -1;) {
+    switch (letter) {
+      case 'b': tool.request.block = parse_block(optarg); break;
+      case 'i': tool.request.target.isa = optarg; break;
+      case 'o': tool.output = optarg; break;
+      case 's': tool.print_source = true; break;
+      case 'h': return usage(stdout, 0);
+      default: return usage(stderr, 2);
+    }
+  }
+  if (optind == argc || argc - optind > 2) return usage(stderr, 2);
+  if (argc - optind == 2) tool.wanted = argv[optind + 1];
+
+  const platform::FileView file(argv[optind]);
+  std::vector<image::HostModule> modules = image::find_modules(file.bytes());
+  if (modules.empty()) modules.push_back({file.bytes()});
+  for (const image::HostModule& module : modules) tool.process(module);
+  if (tool.found == 0) {
+    fail(Status::NotFound, "{} holds no PTX for {}", argv[optind], tool.wanted.empty() ? "any kernel" : tool.wanted);
+  }
+  return tool.failed == 0 ? 0 : 1;
+}
+
+}  // namespace heddle::worker

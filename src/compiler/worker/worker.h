@@ -1,0 +1,13 @@
+#pragma once
+
+#include "image/kernel.h"
+
+namespace heddle::worker {
+
+using Compiler = image::CompiledKernel (*)(const image::CompileRequest&);
+
+/// The whole of `heddle-compiler`, around a given back end: a server if the runtime started it, else a tool for
+/// developers. Returns the exit status.
+int run(int argc, char** argv, Compiler compile);
+
+}  // namespace heddle::worker

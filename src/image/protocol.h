@@ -1,0 +1,24 @@
+// What passes between the runtime and a compiler process. The runtime sends a serialised CompileRequest. The compiler
+// answers with an empty message at once, to show that it has begun, and later with a CompileReply.
+#pragma once
+
+#include <string>
+
+#include "base/error.h"
+#include "image/kernel.h"
+
+namespace heddle::image {
+
+inline constexpr const char* kCompilerName = "heddle-compiler";
+/// The compiler's first argument when the runtime starts it.
+inline constexpr const char* kServeOption = "--serve";
+/// A section of the compiler's file that holds the path of its LLVM library.
+#define HEDDLE_LLVM_PATH_SECTION ".heddle.llvm"
+
+struct CompileReply {
+  Status status = Status::Success;
+  std::string message;
+  CompiledKernel kernel;
+};
+
+}  // namespace heddle::image
