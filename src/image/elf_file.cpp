@@ -9,6 +9,7 @@ namespace heddle::image {
 ElfFile::ElfFile(const Region& file) : file_(file) {
   const auto header = file.read<Elf64_Ehdr>(0, "the ELF header");
   machine_ = header.e_machine;
+  file.bytes(header.e_phoff, uint64_t{header.e_phnum} * header.e_phentsize, "the ELF segment table");
   if (header.e_shoff == 0) return;
   if (header.e_shentsize != sizeof(Elf64_Shdr)) {
     fail(Status::InvalidImage, "an ELF section header must have {} bytes, but has {}", sizeof(Elf64_Shdr),
@@ -28,8 +29,6 @@ ElfFile::ElfFile(const Region& file) : file_(file) {
     const auto section = table.read<Elf64_Shdr>(i * sizeof first, "a section header");
     const std::string_view name = section.sh_name < names.size() ? names.substr(section.sh_name, kLongestName) : "";
     sections_.push_back({.name = Region(name).text(),
-                         .type = section.sh_type,
-                         .link = section.sh_link,
                          .address = section.sh_addr,
                          .offset = section.sh_offset,
                          .size = section.sh_type == SHT_NOBITS ? 0 : section.sh_size});

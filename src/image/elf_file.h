@@ -13,8 +13,6 @@ class ElfFile {
  public:
   struct Section {
     std::string_view name;
-    uint32_t type = 0;
-    uint32_t link = 0;
     uint64_t address = 0;  ///< 0 if it is not loaded.
     uint64_t offset = 0;
     uint64_t size = 0;  ///< In the file.

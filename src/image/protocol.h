@@ -21,4 +21,10 @@ struct CompileReply {
   CompiledKernel kernel;
 };
 
+/// The error's message, headed by the kernel's name unless the compiler has put that there.
+inline std::string about_kernel(const std::string& kernel, const Error& error) {
+  const std::string heading = "kernel " + kernel + ": ";
+  return std::string_view(error.what()).starts_with(heading) ? error.what() : heading + error.what();
+}
+
 }  // namespace heddle::image

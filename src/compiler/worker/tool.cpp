@@ -14,6 +14,7 @@
 #include "image/fatbin.h"
 #include "image/host_file.h"
 #include "image/module.h"
+#include "image/protocol.h"
 
 namespace heddle::worker {
 namespace {
@@ -91,7 +92,7 @@ struct Tool {
         request.source = module.source(i, [&](uint32_t unit) { return texts[unit].view(); });
         print_source ? print_request() : compile_request();
       } catch (const Error& error) {
-        report(fmt::format("kernel {}: {}", name, error.what()));
+        report(image::about_kernel(name, error));
         ++failed;
       }
     }

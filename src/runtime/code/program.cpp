@@ -8,6 +8,7 @@
 #include "base/platform/disk.h"
 #include "base/platform/host_memory.h"
 #include "image/module.h"
+#include "image/protocol.h"
 #include "image/serial.h"
 #include "runtime/code/compile_pool.h"
 #include "runtime/code/compiler_file.h"
@@ -73,7 +74,7 @@ class PtxProgram final : public Program {
     try {
       return body();
     } catch (const Error& error) {
-      fail(error.status(), "kernel {}: {}", kernels()[kernel].name, error.what());
+      throw Error(error.status(), image::about_kernel(kernels()[kernel].name, error));
     }
   }
 

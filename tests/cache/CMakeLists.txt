@@ -1,0 +1,11 @@
+add_executable(scripted_compiler scripted_compiler.cpp)
+target_compile_options(scripted_compiler PRIVATE -O0)
+target_link_libraries(scripted_compiler PRIVATE heddle_worker)
+
+add_executable(cache_test disk_cache_test.cpp program_test.cpp)
+target_compile_options(cache_test PRIVATE -O0)
+target_compile_definitions(cache_test PRIVATE SCRIPTED_COMPILER="$<TARGET_FILE:scripted_compiler>")
+target_link_libraries(cache_test PRIVATE heddle_code GTest::gtest_main)
+add_dependencies(cache_test scripted_compiler)
+add_test(NAME cache COMMAND cache_test)
+set_tests_properties(cache PROPERTIES TIMEOUT 300)
