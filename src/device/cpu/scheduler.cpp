@@ -64,7 +64,7 @@ void Scheduler::post_to_first(Runner& runner) {
 }
 
 bool Scheduler::has_runner(uint32_t worker) const {
-  return posted_ != nullptr || ready_count_ != 0 || (worker == 0 && first_ready_count_ != 0);
+  return posted_ != nullptr || ready_count_ != 0 || has_runner_only_for(worker);
 }
 
 Runner* Scheduler::take_runner(uint32_t worker) {
@@ -132,7 +132,13 @@ bool Scheduler::leave(Job& job) {
   return --job.crew.present == 0;
 }
 
+void Scheduler::begin_search() {
+  ++idle_;
+  ++searching_;
+}
+
 void Scheduler::end_search() {
+  --idle_;
   --searching_;
   if (posted_ != nullptr || ready_count_ != 0 || seats_ != 0) ensure_searchers(std::max<uint32_t>(seats_, 1));
 }

@@ -48,6 +48,7 @@ class Scheduler {
   // For workers.
 
   bool has_runner(uint32_t worker) const;
+  bool has_runner_only_for(uint32_t worker) const { return worker == 0 && first_ready_count_ != 0; }
   bool has_work(uint32_t worker) const { return has_runner(worker) || seats_ != 0; }
   Runner* take_runner(uint32_t worker);
   /// Makes the caller the first of a job's crew.
@@ -59,7 +60,9 @@ class Scheduler {
   /// For a worker that has no piece left to run or claim. True for the last one, who then holds the job's runner.
   bool leave(Job& job);
 
-  void begin_search() { ++searching_; }
+  /// Whether a worker is searching or asleep. If so, it will take any runner that is posted.
+  bool has_idle_worker() const { return idle_ != 0; }
+  void begin_search();
   /// The worker has found work.
   void end_search();
   /// Returns when there may be work. The worker is searching before and after.
@@ -108,6 +111,7 @@ class Scheduler {
   std::atomic<uint32_t> first_ready_count_{0};
   std::atomic<uint32_t> seats_{0};  ///< Helpers invited to open jobs that have not come.
   std::atomic<uint32_t> searching_{0};
+  std::atomic<uint32_t> idle_{0};
 
   alignas(64) std::atomic<uint32_t> awake_{0};
   std::atomic<uint32_t> hosts_asleep_{0};

@@ -45,7 +45,8 @@ void Worker::expect_busy() {
 }
 
 bool Worker::take_work(bool stalled) {
-  if (stalled || visits_.size() < kMostBusyVisits) {
+  const bool has_room = !should_share() && (stalled || visits_.size() < kMostBusyVisits);
+  if (has_room || scheduler_.has_runner_only_for(index_)) {
     if (Runner* const runner = scheduler_.take_runner(index_)) {
       continue_runner(*runner);
       return true;
@@ -98,7 +99,12 @@ void Worker::end_visit(size_t position) {
                                        std::memory_order_relaxed);
   visits_.erase(visits_.begin() + position);
   visited_.erase(visited_.begin() + position);
-  if (scheduler_.leave(job)) continue_runner(*job.runner);
+  if (!scheduler_.leave(job)) return;
+  if (should_share()) {
+    scheduler_.post(*job.runner);
+  } else {
+    continue_runner(*job.runner);
+  }
 }
 
 bool Worker::step(Visit& visit) {

@@ -35,6 +35,8 @@ class Worker {
     bool finished() const { return exhausted && next == end && waiting.empty(); }
   };
 
+  /// Whether another queue's work is better left to a worker that has none.
+  bool should_share() const { return !visits_.empty() && scheduler_.has_idle_worker(); }
   bool take_work(bool stalled);
   void continue_runner(Runner& runner);
   void add_visit(Job& job);
