@@ -61,6 +61,7 @@ void atomic(Instruction& in) {
   take_cache_hints(in);
   const size_t place = in.is("atom") ? 1 : 0;
   const Address address = writable(in.address(place, take_space(in)));
+  if (address.space == kLocal) malformed("local memory has no atomic operations");
   const Values old = (type.is_float() ? update_floats : update_integer)(in, type, address, place + 1, ordering);
   if (in.is("atom")) in.write_vector(in.operand(0), type, old);
 }

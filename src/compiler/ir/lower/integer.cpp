@@ -16,18 +16,19 @@ Expr saturating_add(Expr a, Expr b, bool subtracts) {
   return select((may_overflow & (a ^ result)).lt(0), a.ashr(31) ^ 0x7fffffff, result);
 }
 
-/// Writes a + b or a - b, with the carry flag as the opcode and `.cc` ask. After a subtraction, the flag is a borrow.
+/// Writes a + b or a - b, with the carry flag as the opcode and `.cc` ask. As in NVIDIA's compiler, a subtraction adds
+/// the complement, so a borrow is a clear flag. That shows only in chains that mix additions and subtractions.
 void write_with_carry(Instruction& in, Expr a, Expr b, bool subtracts, bool sets_carry) {
   Expr result = subtracts ? a - b : a + b;
-  Expr carry = subtracts ? a.ult(b) : result.ult(a);
+  Expr wraps = subtracts ? a.ult(b) : result.ult(a);
   if (in.opcode().ends_with('c')) {
-    const Expr incoming = in.builder.get(in.routine.carry()).zext(a.width());
+    const Expr incoming = (in.builder.get(in.routine.carry()) ^ subtracts).zext(a.width());
     const Expr partial = result;
     result = subtracts ? partial - incoming : partial + incoming;
-    carry = carry | (subtracts ? partial.ult(incoming) : result.ult(partial));
+    wraps = wraps | (subtracts ? partial.ult(incoming) : result.ult(partial));
   }
   in.write(result);
-  if (sets_carry) in.assign(in.routine.carry(), carry);
+  if (sets_carry) in.assign(in.routine.carry(), wraps ^ subtracts);
 }
 
 void add(Instruction& in) {
