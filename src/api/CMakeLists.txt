@@ -8,7 +8,7 @@ set_target_properties(libheddle PROPERTIES
   OUTPUT_NAME heddle LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_LIB_DIR} LINK_DEPENDS ${exports})
 target_link_libraries(libheddle PRIVATE heddle_api_common)
 target_link_options(libheddle PRIVATE -static-libstdc++
-  LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,nodelete)
+  LINKER:--version-script=${exports} LINKER:-Bsymbolic LINKER:-z,defs LINKER:-z,nodelete)
 
 # Each folder is one foreign ABI, apart from common/.
 file(GLOB rooms CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,0 +1,41 @@
+include(${PROJECT_SOURCE_DIR}/cmake/DeviceTests.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(driver_tests ${sources})
+target_compile_options(driver_tests PRIVATE -O0)
+target_link_libraries(driver_tests PRIVATE libcuda cuda_headers GTest::gtest_main)
+add_dependencies(driver_tests heddle_cli)
+heddle_device_test(driver.api COMMAND $<TARGET_FILE:driver_tests>)
+
+add_executable(library_calls_test internal/library_calls_test.cpp)
+target_compile_options(library_calls_test PRIVATE -O0)
+target_link_libraries(library_calls_test PRIVATE heddle_runtime GTest::gtest_main)
+heddle_device_test(driver.library_calls
+  COMMAND env HEDDLE_COMPILER=${HEDDLE_LIB_DIR}/heddle-compiler $<TARGET_FILE:library_calls_test>)
+
+# One program, linked with each runtime that must start on our driver.
+add_custom_command(OUTPUT runtimes.o DEPENDS runtimes.cu VERBATIM
+  COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${HEDDLE_NVCC} -c ${CMAKE_CURRENT_SOURCE_DIR}/runtimes.cu -o runtimes.o)
+add_custom_target(runtimes_object DEPENDS runtimes.o)
+
+function(runtime_test major linkage library)
+  set(name cudart${major}_${linkage})
+  add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/runtimes.o)
+  add_dependencies(${name} runtimes_object)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${name} PRIVATE ${library} Threads::Threads ${CMAKE_DL_LIBS} rt)
+  heddle_device_test(driver.${name} COMMAND $<TARGET_FILE:${name}> ${major})
+endfunction()
+
+runtime_test(13 static ${HEDDLE_CUDA_ROOT}/lib64/libcudart_static.a)
+runtime_test(13 shared ${HEDDLE_CUDA_ROOT}/lib64/libcudart.so.13)
+
+set(cudart12 ${PROJECT_SOURCE_DIR}/.deps/cudart12)
+file(GLOB has_cudart12 CONFIGURE_DEPENDS ${cudart12}/libcudart.so.12*)
+if(has_cudart12)
+  runtime_test(12 static ${cudart12}/libcudart_static.a)
+  runtime_test(12 shared ${cudart12}/libcudart.so.12)
+else()
+  add_test(NAME driver.cudart12.needs_install_deps_build COMMAND sh -c "exit 77")
+  set_tests_properties(driver.cudart12.needs_install_deps_build PROPERTIES SKIP_RETURN_CODE 77)
+endif()
