@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ class MemoryFile {
   /// `name` is only a label. Throws OperatingSystem.
   MemoryFile(const char* name, std::string_view bytes);
   std::string path() const;
+
+  /// What `write`, which must not throw, sends to the process's standard output.
+  static std::string capture_stdout(const std::function<void()>& write);
 
  private:
   Descriptor file_;

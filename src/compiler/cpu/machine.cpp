@@ -34,16 +34,18 @@ std::string emit(LLVMTargetMachineRef target, llvm::Module& module, LLVMCodeGenF
 std::string link(const std::string& object) {
   const platform::MemoryFile input("kernel.o", object);
   const std::string path = input.path();
-  std::string linked;
   std::string problems;
-  llvm::raw_string_ostream out(linked);
   llvm::raw_string_ostream errors(problems);
-  // Few segments, because a process may load thousands of kernels and each segment is a mapping.
-  const lld::Result result = lld::lldMain({"ld.lld", "-shared", "--threads=1", "--no-rosegment", "-z", "norelro",
-                                           "--eh-frame-hdr", "-o", "-", path.c_str()},
-                                          out, errors, {{lld::Gnu, &lld::elf::link}});
-  if (result.retCode != 0) fail(Status::Unknown, "internal error: linking failed: {}", problems);
-  return linked;
+  bool linked = false;
+  // Any output but stdout would make lld write a temporary file, and the disk may be full or read-only.
+  std::string result = platform::MemoryFile::capture_stdout([&] {
+    // Few segments, because a process may load thousands of kernels and each segment is a mapping.
+    const char* const arguments[] = {"ld.lld",  "-shared", "--threads=1", "--no-rosegment", "-z",
+                                     "norelro", "-o",      "-",           path.c_str()};
+    linked = lld::lldMain(arguments, errors, errors, {{lld::Gnu, &lld::elf::link}}).retCode == 0;
+  });
+  if (!linked) fail(Status::Unknown, "internal error: linking failed: {}", problems);
+  return result;
 }
 
 }  // namespace

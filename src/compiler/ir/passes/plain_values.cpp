@@ -166,7 +166,7 @@ void hide_vectors(Function& kernel) {
 void restore_plain_values(Function& kernel) {
   restore_structs(kernel);
   restore_pointers(kernel);
-  run_llvm_passes(kernel, "adce,loop-simplify,lcssa");
+  run_llvm_passes(kernel, "adce,unreachableblockelim,loop-simplify,lcssa");
 }
 
 }  // namespace heddle::ir

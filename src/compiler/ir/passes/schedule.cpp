@@ -70,7 +70,8 @@ Schedule::Schedule(Function& kernel) : dominators_(kernel), loops_(dominators_) 
 
 void Schedule::order_blocks(Function& kernel) {
   DenseMap<BasicBlock*, SmallVector<BasicBlock*, 2>> children;
-  for (BasicBlock* block : drop_begin(ReversePostOrderTraversal<Function*>(&kernel))) {
+  const ReversePostOrderTraversal<Function*> order(&kernel);
+  for (BasicBlock* block : drop_begin(order)) {
     BasicBlock* parent = dominators_.getNode(block)->getIDom()->getBlock();
     for (const Loop* loop = loops_.getLoopFor(parent); loop != nullptr && !loop->contains(block);
          loop = loop->getParentLoop()) {
