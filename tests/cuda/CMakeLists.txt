@@ -25,8 +25,7 @@ function(cuda_test_program name)
   add_custom_target(test_${name} ${by_default} DEPENDS ${built}/${name})
 endfunction()
 
-# The PTX stays uncompressed, so that compile_embedded.py can find it.
-set(suite_flags ${ptx_only} -std=c++17 --compress-mode=none)
+set(suite_flags ${ptx_only} -std=c++17)
 set(gtest $<TARGET_LINKER_FILE:GTest::gtest_main> $<TARGET_LINKER_FILE:GTest::gtest>)
 
 cuda_test_program(cuda_suite FLAGS ${suite_flags} LIBRARIES ${gtest}
@@ -51,9 +50,9 @@ heddle_device_test(cuda.random CONTROL_FLOW COMMAND ${built}/random_kernels)
 set(HEDDLE_RANDOM_SEEDS "1000;100" CACHE STRING "The first seed and the number of kernels in test_more_random_kernels")
 random_kernels(more_random_kernels ${HEDDLE_RANDOM_SEEDS} BY_HAND)
 
-add_test(NAME cuda.compiles_for_avx512
-  COMMAND ${Python3_EXECUTABLE} ${here}/compile_embedded.py ${built}/cuda_suite ${built}/random_kernels
-    -- ${HEDDLE_LIB_DIR}/heddle-compiler --isa avx512)
+foreach(program cuda_suite random_kernels)
+  add_test(NAME ${program}.compiles_for_avx512 COMMAND ${HEDDLE_LIB_DIR}/heddle-compiler ${built}/${program} --isa avx512)
+endforeach()
 
 set(app SOURCES programs/app.cu DEPENDS programs/library.cu)
 cuda_test_program(app_plain ${app})
