@@ -106,8 +106,9 @@ TEST_F(Grids, GetAZeroedWorkspaceWhenCooperative) {
     auto* const workspace = reinterpret_cast<uint32_t*>(uint64_t{block.environment[1]} << 32 | block.environment[2]);
     const std::atomic_ref barrier(workspace[1]);
     if (block.resume == 0) ++barrier;
-    passed += barrier == blocks ? 1 : 0;
-    return done_if(barrier >= blocks);
+    const uint32_t arrived = barrier;
+    passed += arrived == blocks ? 1 : 0;
+    return done_if(arrived >= blocks);
   };
   for (int round = 0; round < 2; ++round) launch(*queue, {.grid = {blocks, 1, 1}, .cooperative = true}, body);
   queue->finish();
