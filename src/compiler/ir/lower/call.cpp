@@ -42,8 +42,7 @@ class Call {
       return nullptr;
     }
     const Symbol* symbol = in_.symbol(operand);
-    if (symbol == nullptr || symbol->variable == nullptr || symbol->kind == Symbol::Kind::KernelParameter)
-      return nullptr;
+    if (symbol == nullptr || symbol->variable == nullptr) return nullptr;
     return symbol->variable->space == ptx::Space::Reg || symbol->variable->space == ptx::Space::Param ? symbol
                                                                                                       : nullptr;
   }
@@ -78,6 +77,7 @@ class Call {
     for (size_t i = 0; i < results_.size(); ++i) {
       const size_t count = word_types(function.results[i]).size();
       if (const Symbol* symbol = whole_variable(results_[i])) {
+        if (symbol->kind == Symbol::Kind::KernelParameter) malformed("{} cannot be written", results_[i].name);
         in_.routine.set_words(*symbol, rest.first(count));
       } else if (results_[i].kind != ptx::Operand::Kind::Sink) {
         in_.write(results_[i], rest[0].zext(type_of(function.results[i]).width()));

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "compiler/ir/lower.h"
 #include "compiler/ir/lower/flatten_calls.h"
+#include "compiler/ir/lower/infer_spaces.h"
 #include "compiler/ir/lower/routine.h"
 #include "compiler/ir/lower/ssa.h"
 
@@ -20,6 +21,7 @@ Kernel lower_kernel(const image::KernelSource& source, llvm::Module& module) {
     }
     Kernel kernel{function, program.info()};
     lower::flatten_calls(*function, frames, kernel.info);
+    lower::infer_spaces(*function);
     lower::retype_float_phis(*function);
     return kernel;
   } catch (const Error& error) {

@@ -168,9 +168,6 @@ void Routine::add(std::string_view name, Symbol symbol) {
 
 void Routine::declare(const ptx::Variable& variable) {
   line_ = variable.line;
-  if (variable.space == ptx::Space::Global || variable.space == ptx::Space::Const) {
-    fail(Status::NotSupported, "{}: global and constant variables are supported only at module scope", variable.name);
-  }
   if (variable.count == 0) {
     add(variable.name, make_symbol(variable));
     return;
