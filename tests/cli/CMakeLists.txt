@@ -1,2 +1,5 @@
-add_test(NAME cli COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_cli.py)
-set_tests_properties(cli PROPERTIES ENVIRONMENT HEDDLE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)
+foreach(name cli fault_handlers)
+  add_test(NAME command.${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+  set_tests_properties(command.${name} PROPERTIES TIMEOUT 300
+    ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR};HEDDLE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-caches/native")
+endforeach()
