@@ -30,7 +30,9 @@ bool within(T got, long double exact, int ulps) {
   const T want = static_cast<T>(exact);
   if (!std::isfinite(want)) return std::isnan(want) ? std::isnan(got) : got == want;
   const int exponent = std::ilogb(std::max(std::abs(want), Limits::min()));
-  return std::abs(got - exact) <= std::ldexp(ulps + 0.501L, exponent - Limits::digits + 1);
+  // An error within the bound may carry a result past the largest number.
+  const long double value = std::isinf(got) ? std::ldexp(std::copysign(1.0L, got), Limits::max_exponent) : got;
+  return std::abs(value - exact) <= std::ldexp(ulps + 0.501L, exponent - Limits::digits + 1);
 }
 
 template <class T>
