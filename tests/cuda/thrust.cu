@@ -31,7 +31,7 @@ TEST_F(Thrust, Scan) {
 }
 
 TEST_F(Thrust, Reduce) {
-  EXPECT_EQ(thrust::reduce(begin_, end_, u64{}), std::reduce(host_.begin(), host_.end(), u64{}));
+  EXPECT_EQ(thrust::reduce(begin_, end_, u64{}), std::accumulate(host_.begin(), host_.end(), u64{}));
 }
 
 }  // namespace
