@@ -3,6 +3,7 @@
 #include <llvm/IR/Module.h>
 
 #include "base/settings.h"
+#include "compiler/cpu/loop_order.h"
 #include "compiler/cpu/machine.h"
 #include "compiler/cpu/math.h"
 #include "compiler/cpu/prepare.h"
@@ -23,7 +24,7 @@ class Switches {
   std::string_view list_;
 };
 
-void optimise(ir::Kernel& kernel, const image::BlockShape& block) {
+void optimise(ir::Kernel& kernel, const image::BlockShape& block, const Switches& switches) {
   llvm::Function& function = *kernel.function;
   ir::hide_vectors(function);
   ir::expand_thread_ids(function, block);
@@ -35,6 +36,7 @@ void optimise(ir::Kernel& kernel, const image::BlockShape& block) {
   lay_out_local_memory(function, kernel.info);
   ir::normalise_control_flow(function);
   ir::split_inductions(function);
+  if (!switches("no-warp-turns")) interleave_grid_stride_loops(function);
   ir::add_yields(function);
   ir::normalise_control_flow(function);
   ir::end_stage(function, "optimised");
@@ -48,13 +50,18 @@ struct Analysis {
   ir::Shapes shapes;
 };
 
-/// Analyses the kernel, after giving it the general form if plain masking is not safe for it.
+/// Analyses the kernel, after the changes that depend on a first analysis: the order of its loops, and the general form
+/// if plain masking is not safe for it.
 std::unique_ptr<Analysis> analyse(llvm::Function& kernel, const Switches& switches) {
   auto analysis = std::make_unique<Analysis>(kernel, switches);
+  if (!switches("no-lane-loops") && outline_private_walks(analysis->schedule, analysis->shapes)) {
+    ir::normalise_control_flow(kernel);
+    analysis = std::make_unique<Analysis>(kernel, switches);
+  }
+
   const bool forced = switches("general-form");
   const std::vector<llvm::Instruction*> sites = forced ? analysis->schedule.sites() : analysis->schedule.unsafe_sites();
   if (sites.empty()) return analysis;
-  analysis.reset();
   ir::build_general_form(kernel, sites, !forced);
   ir::normalise_control_flow(kernel);
   ir::end_stage(kernel, "general-form");
@@ -82,7 +89,7 @@ image::CompiledKernel compile(const image::CompileRequest& request) {
   kernel.function->setName("thread");
   machine.configure(*kernel.function);
   ir::end_stage(*kernel.function, "lowered");
-  optimise(kernel, request.block);
+  optimise(kernel, request.block, switches);
 
   llvm::Function& entry = declare_entry(module, machine);
   {
@@ -94,6 +101,7 @@ image::CompiledKernel compile(const image::CompileRequest& request) {
     kernel.info.warp_frame_bytes = block.finish();
   }
   kernel.function->eraseFromParent();
+  inline_private_walks(entry);
   ir::run_llvm_passes(entry, "simplifycfg,early-cse,adce,simplifycfg");
   ir::end_stage(entry, "vectorised");
   return {kernel.info, machine.build(module)};

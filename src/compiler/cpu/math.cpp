@@ -51,6 +51,14 @@ Expr exp2(Expr x) {
   return fma(exp2_slope(f), f, 1.0) * power_of_two(half) * select(vanishes, 0.0, power_of_two(n - half));
 }
 
+/// The same where a denormal result becomes 0, as in every expf: the exponent can then simply be added to the bits.
+Expr exp2_flushed(Expr x) {
+  const Expr shifted = x + kRounder;
+  const Expr f = x - (shifted - kRounder);
+  const Expr normal = (fma(exp2_slope(f), f, 1.0).bits() + (shifted.bits() << 23)).bitcast(Scalar::F32);
+  return select(x.lt(-126.0), 0.0, select(x.lt(128.0), normal, x + kInfinity));
+}
+
 Expr log2(Expr x) {
   const Expr tiny = x.lt(0x1p-126);
   const Expr bits = select(tiny, x * 0x1p23, x).bits();
@@ -120,13 +128,21 @@ Expansion expansion_of(ir::Op op) {
 }  // namespace
 
 void expand_math(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    const auto op = ir::op_of(&instruction);
-    const Expansion expand = op ? expansion_of(*op) : nullptr;
-    if (expand == nullptr) continue;
-    llvm::IRBuilder<> builder(&instruction);
-    instruction.replaceAllUsesWith(expand(Expr(builder, instruction.getOperand(0))).raw());
-    instruction.eraseFromParent();
+  std::vector<llvm::Instruction*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (const auto op = ir::op_of(&instruction); op && expansion_of(*op) != nullptr) calls.push_back(&instruction);
+  }
+  for (llvm::Instruction* call : calls) {
+    llvm::IRBuilder<> builder(call);
+    llvm::Value* x = call->getOperand(0);
+    const ir::Op op = *ir::op_of(call);
+    // 2^x is 1 for a denormal, flushed or not.
+    if (op == ir::Op::Exp2 && ir::op_of(x) == ir::Op::Flush) x = llvm::cast<llvm::CallInst>(x)->getArgOperand(0);
+    if (op == ir::Op::Exp2 && call->hasOneUse() && ir::op_of(call->user_back()) == ir::Op::Flush) {
+      call->user_back()->replaceAllUsesWith(exp2_flushed(Expr(builder, x)).raw());
+      continue;
+    }
+    call->replaceAllUsesWith(expansion_of(op)(Expr(builder, x)).raw());
   }
 }
 

@@ -29,7 +29,7 @@ struct Role {
 
 Role role_of(const Instruction& instruction) {
   const std::optional<Op> op = op_of(&instruction);
-  if (!op) return {isa<StoreInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction) ? kWrite : 0U};
+  if (!op) return {instruction.mayWriteToMemory() && !isa<LoadInst, FenceInst>(instruction) ? kWrite : 0U};
   switch (*op) {
     case Op::StoreWide: return {kWrite};
     case Op::Barrier:

@@ -1,0 +1,174 @@
+#include "compiler/cpu/loop_order.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace heddle::cpu {
+namespace {
+
+using namespace llvm;
+using ir::Op;
+
+/// Whether `test` holds for `value` or for anything that it is computed from by plain arithmetic.
+bool derives_from(const Value* value, function_ref<bool(const Instruction&)> test, unsigned depth = 0) {
+  constexpr unsigned kDeepest = 8;
+  const auto* instruction = dyn_cast<Instruction>(value);
+  if (instruction == nullptr) return false;
+  if (test(*instruction)) return true;
+  return depth < kDeepest && isa<BinaryOperator, CastInst>(instruction) &&
+         any_of(instruction->operands(), [&](const Value* input) { return derives_from(input, test, depth + 1); });
+}
+
+/// What the loop adds to a phi of its header, or null. Of several additions, the last.
+const Value* step_of(const Instruction& instruction, const Loop& loop) {
+  const auto* phi = dyn_cast<PHINode>(&instruction);
+  if (phi == nullptr || phi->getParent() != loop.getHeader()) return nullptr;
+  const auto* add = dyn_cast<BinaryOperator>(phi->getIncomingValueForBlock(loop.getLoopLatch()));
+  if (add == nullptr || add->getOpcode() != Instruction::Add) return nullptr;
+  for (const Value* operand : add->operands()) {
+    if (loop.isLoopInvariant(operand)) return operand;
+  }
+  return nullptr;
+}
+
+/// The pointer of a load or store of global memory, or null.
+const Value* global_pointer(const Instruction& instruction) {
+  const std::optional<Op> op = ir::op_of(&instruction);
+  const Value* pointer =
+      op == Op::LoadWide || op == Op::StoreWide ? instruction.getOperand(0) : getLoadStorePointerOperand(&instruction);
+  if (!isa_and_nonnull<IntToPtrInst>(pointer)) return nullptr;
+  const unsigned space = pointer->getType()->getPointerAddressSpace();
+  return space == ir::kGlobal || space == ir::kGeneric ? pointer : nullptr;
+}
+
+bool is_grid_stride(const Loop& loop) {
+  const auto strides = [&](const Instruction& instruction) {
+    const Value* step = step_of(instruction, loop);
+    return step != nullptr &&
+           derives_from(step, [](const Instruction& part) { return ir::op_of(&part) == Op::GridSize; });
+  };
+  bool found = false;
+  for (const BasicBlock* block : loop.blocks()) {
+    for (const Instruction& instruction : *block) {
+      if (ir::op_of(&instruction) == Op::Barrier) return false;  // The warps take turns already.
+      const Value* pointer = global_pointer(instruction);
+      found = found || (pointer != nullptr && derives_from(pointer, strides));
+    }
+  }
+  return found;
+}
+
+bool is_private_walk(const Loop& loop, const ir::Schedule& schedule, const ir::Shapes& shapes) {
+  // A gather costs about as much for each lane as this many scalar instructions.
+  constexpr unsigned kInstructionsPerGather = 12;
+  // A lane whose step is a warp's width or more is probably reading beside its neighbours, not on its own.
+  constexpr int64_t kLongestStep = ir::kWarpSize - 1;
+  if (!schedule.node(loop.getHeader()).own_mask || loop.getExitBlock() == nullptr) return false;
+
+  const auto walks = [&](const Instruction& instruction) {
+    const auto* step = dyn_cast_or_null<ConstantInt>(step_of(instruction, loop));
+    return step != nullptr && step->getValue().abs().ule(kLongestStep * (step->getBitWidth() == 64 ? 4 : 1));
+  };
+  unsigned size = 0;
+  unsigned gathers = 0;
+  bool walking = false;
+  for (const BasicBlock* block : loop.blocks()) {
+    for (const Instruction& instruction : *block) {
+      size += isa<PHINode, CastInst>(instruction) ? 0 : 1;
+      if (ir::op_of(&instruction) || instruction.isAtomic() || instruction.isVolatile()) return false;
+      if (!instruction.mayReadOrWriteMemory() || instruction.hasMetadata(LLVMContext::MD_invariant_load)) continue;
+      const Value* pointer = global_pointer(instruction);
+      if (pointer == nullptr) return false;
+      const ir::Shape shape = shapes.of(pointer);
+      if (shape.uniform()) continue;
+      if (!shape.varying()) return false;
+      ++gathers;
+      walking = walking || derives_from(pointer, walks);
+    }
+  }
+  return walking && size <= gathers * kInstructionsPerGather;
+}
+
+void outline(const Loop& loop) {
+  BasicBlock* preheader = loop.getLoopPreheader();
+  BasicBlock* exit = loop.getExitBlock();
+  BasicBlock* after = exit->splitBasicBlock(exit->getFirstNonPHIIt());
+  SmallVector<BasicBlock*> blocks(loop.blocks());
+  blocks.push_back(exit);
+
+  SetVector<Value*> inputs;
+  for (BasicBlock* block : blocks) {
+    for (Instruction& instruction : *block) {
+      for (Value* operand : instruction.operands()) {
+        if (isa<Instruction>(operand) && !loop.contains(cast<Instruction>(operand))) inputs.insert(operand);
+      }
+    }
+  }
+  const SmallVector<Value*> outputs(make_pointer_range(exit->phis()));
+  const auto types = [](ArrayRef<Value*> values) {
+    return to_vector(map_range(values, [](Value* value) { return value->getType(); }));
+  };
+  StructType* result_type = StructType::get(exit->getContext(), types(outputs));
+  Function* walk = Function::Create(FunctionType::get(result_type, types(inputs.getArrayRef()), false),
+                                    Function::PrivateLinkage, "walk", exit->getModule());
+
+  IRBuilder<> b(preheader->getTerminator());
+  Value* results = b.CreateCall(walk, inputs.getArrayRef());
+  for (const auto& [index, output] : enumerate(outputs))
+    output->replaceAllUsesWith(b.CreateExtractValue(results, index));
+  preheader->getTerminator()->setSuccessor(0, after);
+
+  b.SetInsertPoint(BasicBlock::Create(exit->getContext(), "", walk));
+  b.CreateBr(loop.getHeader());
+  loop.getHeader()->replacePhiUsesWith(preheader, b.GetInsertBlock());
+  for (BasicBlock* block : blocks) walk->splice(walk->end(), block->getParent(), block->getIterator());
+  for (const auto& [input, argument] : zip(inputs, walk->args())) {
+    input->replaceUsesWithIf(&argument,
+                             [&](Use& use) { return cast<Instruction>(use.getUser())->getFunction() == walk; });
+  }
+  exit->getTerminator()->eraseFromParent();
+  b.SetInsertPoint(exit);
+  Value* result = PoisonValue::get(result_type);
+  for (const auto& [index, output] : enumerate(outputs)) result = b.CreateInsertValue(result, output, index);
+  b.CreateRet(result);
+}
+
+}  // namespace
+
+void interleave_grid_stride_loops(Function& kernel) {
+  const DominatorTree dominators(kernel);
+  const LoopInfo loops(dominators);
+  SmallVector<std::pair<BasicBlock*, BasicBlock*>> back_edges;
+  for (const Loop* loop : loops.getLoopsInPreorder()) {
+    if (is_grid_stride(*loop)) back_edges.emplace_back(loop->getLoopLatch(), loop->getHeader());
+  }
+  // On the back edge, because the grid is often large enough for the loop to run once.
+  for (const auto& [latch, header] : back_edges) {
+    IRBuilder<> b(SplitEdge(latch, header)->getTerminator());
+    ir::call(b, Op::NextWarp);
+  }
+}
+
+bool outline_private_walks(const ir::Schedule& schedule, const ir::Shapes& shapes) {
+  SmallVector<const Loop*> walks;
+  for (const Loop* loop : schedule.loops().getLoopsInPreorder()) {
+    if (loop->isInnermost() && is_private_walk(*loop, schedule, shapes)) walks.push_back(loop);
+  }
+  for (const Loop* loop : walks) outline(*loop);
+  return !walks.empty();
+}
+
+void inline_private_walks(Function& entry) {
+  for (Function& function : make_early_inc_range(*entry.getParent())) {
+    if (!function.hasPrivateLinkage()) continue;
+    for (User* user : make_early_inc_range(function.users())) {
+      InlineFunctionInfo info;
+      InlineFunction(*cast<CallInst>(user), info);
+    }
+    if (function.use_empty()) function.eraseFromParent();
+  }
+}
+
+}  // namespace heddle::cpu
