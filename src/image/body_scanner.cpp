@@ -11,7 +11,7 @@ namespace {
 using ptx::continues_name;
 
 // The scanner stops at a byte if `stop` of that byte shares a bit with `allow` of the byte before it.
-constexpr uint8_t kStructure = 1;  // A brace, or the start of a comment or string.
+constexpr uint8_t kStructure = 1;  // A brace, or what may start a comment, a string or a line to pass over.
 constexpr uint8_t kWordStart = 2;
 constexpr uint8_t kPercent = 4;
 
@@ -24,7 +24,7 @@ constexpr std::array<ByteClass, 256> kClasses = [] {
   std::array<ByteClass, 256> classes{};
   for (size_t i = 0; i < classes.size(); ++i) {
     const auto c = static_cast<char>(i);
-    if (c == '{' || c == '}' || c == '/' || c == '"') classes[i].stop = kStructure;
+    if (c == '{' || c == '}' || c == '/' || c == '"' || c == '#' || c == '@') classes[i].stop = kStructure;
     if (ptx::starts_name(c) || c == '.') classes[i].stop = kWordStart;
     if (c == '%') classes[i].stop = kPercent;
     classes[i].allow = continues_name(c) || c == '.' || c == '%' ? kStructure : kStructure | kWordStart | kPercent;
@@ -49,6 +49,8 @@ class Scanner {
           if (--depth == 0) return at;
           break;
         case '/': at = after_slash(at); break;
+        case '#': at = after("\n", at); break;
+        case '@': at = byte_at(at + 1) == '@' ? after("\n", at) : at + 1; break;
         case '"': at = after_string(at); break;
         default: at = after_word(at);
       }

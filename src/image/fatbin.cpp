@@ -175,8 +175,8 @@ UnitText::UnitText(const Payload& payload) : view_(payload.bytes) {
 
 std::string explain_missing_ptx(std::string_view file) {
   const std::string_view name = file.substr(file.rfind('/') + 1);
-  const std::string cause = fmt::format("{} holds no PTX, only machine code for NVIDIA's GPUs, which Heddle cannot run",
-                                        file.empty() ? "a module that the program loaded from memory" : file);
+  const std::string cause =
+      fmt::format("{} holds no PTX, only machine code for NVIDIA's GPUs, which Heddle cannot run", file);
   if (name.starts_with("libtorch") || name.starts_with("libc10")) {
     return cause +
            ". Install a build of PyTorch that holds PTX: "

@@ -60,7 +60,7 @@ class UnitText {
   std::string_view view_;
 };
 
-/// Tells a user that `file` holds no PTX, and what to do about it. `file` may be empty.
+/// Tells a user that `file` holds no PTX, and what to do about it.
 std::string explain_missing_ptx(std::string_view file);
 
 }  // namespace heddle::image

@@ -226,12 +226,12 @@ Module::Piece Module::piece(Place place, Place kernel) const {
   }
   const FunctionSymbol& symbol = function(place);
   if (overridden || linkage(place) == Linkage::Extern || (symbol.kernel && place != kernel)) {
-    return {".extern ", symbol.signature, ";"};
+    return {".extern ", symbol.signature, "\n;"};
   }
   const std::string before = fmt::format("{} ", ptx::to_text(linkage(place)));
   if (symbol.alias_of) {
     return {before, symbol.signature,
-            fmt::format("; .alias {}, {};", symbol.name, name({place.unit, true, *symbol.alias_of}))};
+            fmt::format("\n; .alias {}, {};", symbol.name, name({place.unit, true, *symbol.alias_of}))};
   }
   if (!symbol.uses.clashing_variable.empty()) {
     fail(Status::NotSupported,

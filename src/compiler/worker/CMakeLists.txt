@@ -1,9 +1,8 @@
 heddle_room(worker USES heddle_image)
 
-if(TARGET heddle_cpu)
-  add_executable(heddle-compiler program/main.cpp)
-  target_link_libraries(heddle-compiler PRIVATE heddle_worker heddle_cpu)
-  target_compile_definitions(heddle-compiler PRIVATE HEDDLE_LLVM_PATH="$<TARGET_FILE:LLVM>")
-  target_link_options(heddle-compiler PRIVATE LINKER:--build-id=sha1)
-  set_target_properties(heddle-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEDDLE_LIB_DIR})
-endif()
+add_executable(heddle-compiler program/main.cpp)
+target_link_libraries(heddle-compiler PRIVATE heddle_worker heddle_cpu)
+target_compile_definitions(heddle-compiler PRIVATE HEDDLE_LLVM_PATH="$<TARGET_FILE:LLVM>")
+# The kernel cache is keyed by this id.
+target_link_options(heddle-compiler PRIVATE LINKER:--build-id=sha1)
+set_target_properties(heddle-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEDDLE_LIB_DIR})

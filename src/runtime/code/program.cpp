@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/log.h"
 #include "base/platform/disk.h"
 #include "base/platform/host_memory.h"
 #include "image/module.h"
@@ -139,19 +140,24 @@ class PtxProgram final : public Program {
 /// `address` is that of the first image.
 std::shared_ptr<Program> make_program(std::span<const image::Region> images, const void* address,
                                       const LoadOptions& options) {
-  const auto origin = [&] { return options.origin.empty() ? platform::file_holding(address) : options.origin; };
+  const auto origin = [&] {
+    const std::string file = options.origin.empty() ? platform::file_holding(address) : options.origin;
+    return file.empty() ? "a module in the program's memory" : file;
+  };
   try {
     image::Contents contents;
     for (const image::Region& image : images) image::find_ptx(image, options.capability, contents);
     if (!contents.units.empty()) {
+      if (contents.units_without_ptx != 0) {
+        report_once(image::explain_missing_ptx("a linked part of " + origin()));
+      }
       std::vector<StoredUnit> units;
       units.reserve(contents.units.size());
       for (const image::Payload& payload : contents.units) units.emplace_back(payload, options.preserved);
       return std::make_shared<PtxProgram>(std::move(units));
     }
   } catch (const Error& error) {
-    const std::string file = origin();
-    fail(error.status(), "cannot load a module{}{}: {}", file.empty() ? "" : " from ", file, error.what());
+    fail(error.status(), "cannot load the device code of {}: {}", origin(), error.what());
   }
   throw Error(Status::NoBinaryForGpu, image::explain_missing_ptx(origin()));
 }
