@@ -8,7 +8,7 @@ TESTS ?= .
 NINJA = ninja -C $(BUILD) -j $(JOBS)
 PRODUCT = $(patsubst %/CMakeLists.txt,%/all,$(wildcard src/*/CMakeLists.txt))
 
-.PHONY: all demo test bench lint configure clean
+.PHONY: all demo demo-torch test bench bench-torch lint configure clean
 .NOTPARALLEL:
 
 all: configure
@@ -18,6 +18,10 @@ demo: all
 	$(NINJA) examples
 	$(BUILD)/bin/heddle run -- $(BUILD)/examples/mandelbrot
 
+demo-torch: all
+	scripts/install-deps torch
+	$(BUILD)/bin/heddle run -- .deps/torch/bin/python examples/ppo/train.py
+
 test: configure
 	$(NINJA)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
@@ -26,6 +30,10 @@ bench: all
 	scripts/install-deps pocl
 	$(NINJA) benchmarks
 	python3 bench/compare.py --build $(BUILD) $(KERNELS)
+
+bench-torch: all
+	scripts/install-deps torch
+	python3 bench/compare_torch.py --build $(BUILD)
 
 # clang-tidy needs the headers that the build generates.
 lint: all
