@@ -73,6 +73,14 @@ std::optional<Progression> guess_progression(Warp& warp, Value* value, int64_t s
   return Progression{start, b.CreateIsNull(b.CreateOrReduce(differences))};
 }
 
+/// The longest runs of lanes in which addresses rise by `bytes`, or 0 if none is worth a vector access.
+unsigned run_length(const ir::Shape& shape, unsigned bytes) {
+  for (unsigned run = kWarpSize / shape.parts; run >= kShortestRun; run /= 2) {
+    if (shape.has_stride(bytes, run)) return run;
+  }
+  return 0;
+}
+
 class Access {
  public:
   Access(Warp& warp, Instruction& instruction) : warp_(warp), b_(warp.b), instruction_(instruction) {
@@ -115,16 +123,14 @@ class Access {
       runs_.push_back(warp_.pointer(progression->start, space_));
       return b_.both(warp_.all_running(), progression->holds);
     }
-    for (unsigned run = kWarpSize / shape.parts; run >= kShortestRun; run /= 2) {
-      if (!shape.has_stride(bytes_, run)) continue;
-      const unsigned count = kWarpSize / run;
-      for (unsigned i = 0; i < count; ++i) {
-        Value* pointer = warp_.pointer(warp_.in_lane(address_, i * run), space_);
-        runs_.push_back(whole_warp ? pointer : unless_idle(pointer, i, count));
-      }
-      return b_.both(whole_warp ? warp_.all_running() : b_.getTrue(), warp_.guard(address_));
+    const unsigned run = run_length(shape, bytes_);
+    if (run == 0) return b_.getFalse();
+    const unsigned count = kWarpSize / run;
+    for (unsigned i = 0; i < count; ++i) {
+      Value* pointer = warp_.pointer(warp_.in_lane(address_, i * run), space_);
+      runs_.push_back(whole_warp ? pointer : unless_idle(pointer, i, count));
     }
-    return b_.getFalse();
+    return b_.both(whole_warp ? warp_.all_running() : b_.getTrue(), warp_.guard(address_));
   }
 
   unsigned run_lanes() const { return kWarpSize / runs_.size(); }
@@ -290,6 +296,27 @@ class Access {
 };
 
 }  // namespace
+
+void emit_prefetch(Warp& warp, CallInst& call) {
+  constexpr unsigned kLineBytes = 64;
+  Builder& b = warp.b;
+  Value* address = call.getArgOperand(0);
+  const unsigned bytes = ir::constant_operand(call, 1);
+  const auto fetch = [&](Value* start, unsigned lanes) {
+    for (unsigned offset = 0; offset < lanes * bytes; offset += kLineBytes) {
+      // A read of data that is to stay in all caches.
+      b.CreateIntrinsic(
+          Intrinsic::prefetch, b.getPtrTy(),
+          {b.advance(warp.pointer(start, ir::kGlobal), offset), b.getInt32(0), b.getInt32(3), b.getInt32(1)});
+    }
+  };
+  const ir::Shape shape = warp.shapes.of(address);
+  if (shape.varying()) {
+    if (const auto progression = guess_progression(warp, address, bytes)) fetch(progression->start, kWarpSize);
+  } else if (const unsigned run = run_length(shape, bytes)) {
+    for (unsigned lane = 0; lane < kWarpSize; lane += run) fetch(warp.in_lane(address, lane), run);
+  }
+}
 
 void emit_access(Warp& warp, Instruction& instruction) { Access(warp, instruction).emit(); }
 

@@ -37,6 +37,7 @@ void optimise(ir::Kernel& kernel, const image::BlockShape& block, const Switches
   ir::normalise_control_flow(function);
   ir::split_inductions(function);
   if (!switches("no-warp-turns")) interleave_grid_stride_loops(function);
+  if (!switches("no-prefetch")) add_prefetches(function, block.size[1] > 1);
   ir::add_yields(function);
   ir::normalise_control_flow(function);
   ir::end_stage(function, "optimised");

@@ -206,6 +206,7 @@ void emit_intrinsic(Warp& warp, CallInst& call, Op op) {
     case Op::LoadWide:
     case Op::LoadWideVolatile:
     case Op::StoreWide: return emit_access(warp, call);
+    case Op::Prefetch: return emit_prefetch(warp, call);
     case Op::Print: return emit_service(warp, call, offsetof(CpuServices, print));
     case Op::Allocate: return emit_service(warp, call, offsetof(CpuServices, allocate));
     case Op::Release: return emit_service(warp, call, offsetof(CpuServices, release));

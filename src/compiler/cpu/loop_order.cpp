@@ -22,25 +22,36 @@ bool derives_from(const Value* value, function_ref<bool(const Instruction&)> tes
 }
 
 /// What the loop adds to a phi of its header, or null. Of several additions, the last.
-const Value* step_of(const Instruction& instruction, const Loop& loop) {
+Value* step_of(const Instruction& instruction, const Loop& loop) {
   const auto* phi = dyn_cast<PHINode>(&instruction);
   if (phi == nullptr || phi->getParent() != loop.getHeader()) return nullptr;
-  const auto* add = dyn_cast<BinaryOperator>(phi->getIncomingValueForBlock(loop.getLoopLatch()));
+  auto* add = dyn_cast<BinaryOperator>(phi->getIncomingValueForBlock(loop.getLoopLatch()));
   if (add == nullptr || add->getOpcode() != Instruction::Add) return nullptr;
-  for (const Value* operand : add->operands()) {
+  for (Value* operand : add->operands()) {
     if (loop.isLoopInvariant(operand)) return operand;
   }
   return nullptr;
 }
 
 /// The pointer of a load or store of global memory, or null.
-const Value* global_pointer(const Instruction& instruction) {
+Value* global_pointer(const Instruction& instruction) {
   const std::optional<Op> op = ir::op_of(&instruction);
-  const Value* pointer =
-      op == Op::LoadWide || op == Op::StoreWide ? instruction.getOperand(0) : getLoadStorePointerOperand(&instruction);
-  if (!isa_and_nonnull<IntToPtrInst>(pointer)) return nullptr;
+  if (!isa<LoadInst, StoreInst>(instruction) && op != Op::LoadWide && op != Op::StoreWide) return nullptr;
+  Value* pointer = instruction.getOperand(isa<StoreInst>(instruction) ? 1 : 0);
+  if (!isa<IntToPtrInst>(pointer)) return nullptr;
   const unsigned space = pointer->getType()->getPointerAddressSpace();
   return space == ir::kGlobal || space == ir::kGeneric ? pointer : nullptr;
+}
+
+bool holds(const Loop& loop, function_ref<bool(const Instruction&)> test) {
+  return any_of(loop.blocks(), [&](const BasicBlock* block) { return any_of(*block, test); });
+}
+
+/// Whether the block's warps take turns in each iteration.
+bool has_turns(const Loop& loop) {
+  return holds(loop, [](const Instruction& each) {
+    return ir::op_of(&each) == Op::Barrier || ir::op_of(&each) == Op::NextWarp;
+  });
 }
 
 bool is_grid_stride(const Loop& loop) {
@@ -49,15 +60,28 @@ bool is_grid_stride(const Loop& loop) {
     return step != nullptr &&
            derives_from(step, [](const Instruction& part) { return ir::op_of(&part) == Op::GridSize; });
   };
-  bool found = false;
-  for (const BasicBlock* block : loop.blocks()) {
-    for (const Instruction& instruction : *block) {
-      if (ir::op_of(&instruction) == Op::Barrier) return false;  // The warps take turns already.
-      const Value* pointer = global_pointer(instruction);
-      found = found || (pointer != nullptr && derives_from(pointer, strides));
-    }
+  return holds(loop, [&](const Instruction& instruction) {
+    const Value* pointer = global_pointer(instruction);
+    return pointer != nullptr && derives_from(pointer, strides);
+  });
+}
+
+/// What `value` will be once each instruction that `step` knows has grown by its step.
+Value* after_step(IRBuilder<>& b, Value* value, function_ref<Value*(const Instruction&)> step) {
+  if (!derives_from(value, [&](const Instruction& each) { return step(each) != nullptr; })) return value;
+  auto* instruction = cast<Instruction>(value);
+  if (Value* growth = step(*instruction)) return b.CreateAdd(value, growth);
+  if (instruction->isIntDivRem()) return value;
+  Instruction* copy = instruction->clone();
+  for (Use& operand : copy->operands()) operand.set(after_step(b, operand, step));
+  return b.Insert(copy);
+}
+
+unsigned bytes_of(const Instruction& access) {
+  if (ir::op_of(&access) == Op::StoreWide) {
+    return access.getOperand(1)->getType()->getScalarSizeInBits() / 8 * (cast<CallInst>(access).arg_size() - 1);
   }
-  return found;
+  return access.getDataLayout().getTypeStoreSize((isa<StoreInst>(access) ? access.getOperand(0) : &access)->getType());
 }
 
 bool is_private_walk(const Loop& loop, const ir::Schedule& schedule, const ir::Shapes& shapes) {
@@ -142,12 +166,36 @@ void interleave_grid_stride_loops(Function& kernel) {
   const LoopInfo loops(dominators);
   SmallVector<std::pair<BasicBlock*, BasicBlock*>> back_edges;
   for (const Loop* loop : loops.getLoopsInPreorder()) {
-    if (is_grid_stride(*loop)) back_edges.emplace_back(loop->getLoopLatch(), loop->getHeader());
+    if (is_grid_stride(*loop) && !has_turns(*loop)) back_edges.emplace_back(loop->getLoopLatch(), loop->getHeader());
   }
   // On the back edge, because the grid is often large enough for the loop to run once.
   for (const auto& [latch, header] : back_edges) {
     IRBuilder<> b(SplitEdge(latch, header)->getTerminator());
     ir::call(b, Op::NextWarp);
+  }
+}
+
+void add_prefetches(Function& kernel, bool tiled) {
+  constexpr unsigned kBlocksAhead = 2;
+  const DominatorTree dominators(kernel);
+  const LoopInfo loops(dominators);
+  DenseMap<const Loop*, bool> jumps;
+  for (const Loop* loop : loops.getLoopsInPreorder()) jumps[loop] = has_turns(*loop);
+  for (BasicBlock& block : kernel) {
+    const Loop* loop = loops.getLoopFor(&block);
+    if (loop != nullptr ? !jumps[loop] : !tiled) continue;
+    for (Instruction& access : block) {
+      Value* pointer = global_pointer(access);
+      if (pointer == nullptr) continue;
+      IRBuilder<> b(cast<Instruction>(pointer));
+      Value* address = cast<IntToPtrInst>(pointer)->getOperand(0);
+      Value* next = after_step(b, address, [&](const Instruction& each) -> Value* {
+        if (loop != nullptr) return step_of(each, *loop);
+        const bool is_column = ir::op_of(&each) == Op::BlockId && ir::constant_operand(cast<CallInst>(each), 0) == 0;
+        return is_column ? b.getInt32(kBlocksAhead) : nullptr;
+      });
+      if (next != address) ir::call(b, Op::Prefetch, {next, b.getInt32(bytes_of(access))});
+    }
   }
 }
 

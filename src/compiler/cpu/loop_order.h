@@ -9,6 +9,10 @@ namespace heddle::cpu {
 /// one warp alone would jump by a whole grid at every step.
 void interleave_grid_stride_loops(llvm::Function& kernel);
 
+/// Fetches ahead where a block's accesses jump, which defeats the processor's own prefetcher: in loops whose warps take
+/// turns, for the next iteration, and if the blocks are `tiled` (have several rows), for a later block of the same row.
+void add_prefetches(llvm::Function& kernel, bool tiled);
+
 /// Moves each loop in which every lane walks through its own stretch of memory, for its own number of steps, into a
 /// function. The vectoriser calls that lane by lane, which beats a gather at every step. Returns whether there was one;
 /// the kernel must then be normalised and analysed again.

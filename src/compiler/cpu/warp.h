@@ -88,6 +88,7 @@ llvm::FixedVectorType* wide(llvm::Type* element);
 /// Each of these builds the code for one kind of instruction.
 void emit_arithmetic(Warp& warp, llvm::Instruction& instruction);
 void emit_access(Warp& warp, llvm::Instruction& instruction);
+void emit_prefetch(Warp& warp, llvm::CallInst& call);
 void emit_atomic(Warp& warp, llvm::Instruction& instruction);
 void emit_intrinsic(Warp& warp, llvm::CallInst& call, ir::Op op);
 
