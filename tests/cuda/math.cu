@@ -7,11 +7,12 @@
 namespace {
 
 // Each function with the larger of the error bounds, in ulps, that the programming guide gives for float and double.
-#define MATH_FUNCTIONS(X)                                                                                            \
-  X(exp(x), 2)                                                                                                       \
-  X(expm1(x), 1) X(log(x), 1) X(log1p(x), 1) X(sin(x), 2) X(cos(x), 2) X(tan(x), 4) X(tanh(x), 2) X(asin(x), 2)      \
-      X(atan2(x, y), 3) X(pow(x, y), 4) X(erf(x), 2) X(cbrt(x), 1) X(hypot(x, y), 3) X(fmod(x, y), 0) X(round(x), 0) \
-          X(x / y, 0) X(sqrt(x), 0)
+// clang-format off
+#define MATH_FUNCTIONS(X) \
+  X(exp(x), 2) X(expm1(x), 1) X(log(x), 1) X(log1p(x), 1) X(sin(x), 2) X(cos(x), 2) \
+  X(tan(x), 4) X(tanh(x), 2) X(asin(x), 2) X(atan2(x, y), 3) X(pow(x, y), 4) X(erf(x), 2) \
+  X(cbrt(x), 1) X(hypot(x, y), 3) X(fmod(x, y), 0) X(round(x), 0) X(x / y, 0) X(sqrt(x), 0)
+// clang-format on
 
 template <class T>
 __global__ void evaluate(const T* inputs, T* out) {
