@@ -10,6 +10,7 @@
 #include "base/platform/identity.h"
 #include "base/settings.h"
 #include "runtime/context.h"
+#include "runtime/device_names.h"
 
 namespace heddle::runtime {
 namespace {
@@ -19,15 +20,6 @@ enum class State : uint8_t { Fresh, Starting, Ready, Forked };
 std::atomic<State> state{State::Fresh};
 std::atomic<bool> work_abandoned{false};
 std::span<Device* const> visible_devices;
-
-std::string uuid_text(const device::Properties& properties) {
-  std::string text = "GPU";
-  for (size_t i = 0; i < properties.uuid.size(); ++i) {
-    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += fmt::format("{:02x}", properties.uuid[i]);
-  }
-  return text;
-}
 
 /// By index, or by the start of its UUID.
 device::Device* device_named(std::string_view word, const std::vector<device::Device*>& all) {

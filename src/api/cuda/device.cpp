@@ -1,9 +1,9 @@
 // Devices, and access between them.
 
-#include <charconv>
 #include <cstring>
 
 #include "api/cuda/common.h"
+#include "runtime/device_names.h"
 
 using namespace heddle;
 using namespace heddle::cuda;
@@ -13,29 +13,6 @@ namespace {
 void copy_text(char* out, int capacity, std::string_view text) {
   require(out != nullptr && capacity > 0, "there is no room for the text");
   out[text.copy(out, capacity - 1)] = '\0';
-}
-
-/// Domain, bus and device.
-std::array<int, 3> pci_address(const Device& device) {
-  return {device_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-          device_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
-          device_attribute(device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)};
-}
-
-/// From "[domain:]bus:device[.function]".
-std::array<int, 3> parse_pci_address(std::string_view text) {
-  std::array<int, 3> fields{};
-  size_t count = 0;
-  text = text.substr(0, text.find('.'));
-  for (const char* next = text.begin();; ++next) {
-    fields = {fields[1], fields[2], 0};
-    const auto [end, error] = std::from_chars(next, text.end(), fields[2], 16);
-    require(error == std::errc() && ++count <= 3 && (end == text.end() || *end == ':'), "malformed PCI address");
-    next = end;
-    if (next == text.end()) break;
-  }
-  require(count >= 2, "malformed PCI address");
-  return fields;
 }
 
 }  // namespace
@@ -89,17 +66,14 @@ HEDDLE_API CUresult heddle_cuDeviceGetProperties(CUdevprop* properties, CUdevice
 }
 
 HEDDLE_API CUresult heddle_cuDeviceGetPCIBusId(char* text, int capacity, CUdevice device) {
-  return call([&] {
-    const std::array<int, 3> address = pci_address(device_at(device));
-    copy_text(text, capacity, fmt::format("{:04X}:{:02X}:{:02X}.0", address[0], address[1], address[2]));
-  });
+  return call([&] { copy_text(text, capacity, pci_text(pci_address(device_at(device).backend()), 4)); });
 }
 
 HEDDLE_API CUresult heddle_cuDeviceGetByPCIBusId(CUdevice* out, const char* text) {
   return call([&] {
-    const std::array<int, 3> address = parse_pci_address(&deref(text));
+    const PciAddress address = parse_pci_address(&deref(text));
     for (const Device* device : devices()) {
-      if (pci_address(*device) != address) continue;
+      if (pci_address(device->backend()) != address) continue;
       deref(out) = device->ordinal();
       return;
     }

@@ -1,6 +1,7 @@
 // What a device says about itself.
 
 #include "api/cuda/common.h"
+#include "runtime/device_names.h"
 
 namespace heddle::cuda {
 
@@ -39,7 +40,7 @@ int device_attribute(const Device& device, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return 128;
     case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO:
     case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT: return 2;
-    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return device.ordinal() + 1;
+    case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return pci_address(device.backend())[1];
     case CU_DEVICE_ATTRIBUTE_NUMA_ID:
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: return -1;
 

@@ -14,6 +14,9 @@ struct CacheUsage {
   uint64_t limit_bytes = 0;
 };
 
+/// CacheUsage::path, without reading the folder.
+std::string cache_folder();
+
 CacheUsage cache_usage();
 
 /// Removes the cache's own files and no others, and returns what they held. Throws if one cannot be removed.

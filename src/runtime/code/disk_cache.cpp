@@ -179,6 +179,7 @@ CacheUsage DiskCache::clear() const {
   return removed;
 }
 
+std::string cache_folder() { return configured_folder(); }
 CacheUsage cache_usage() { return DiskCache::configured().usage(); }
 CacheUsage clear_cache() { return DiskCache::configured().clear(); }
 
