@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Module.h>
 
+#include "base/error.h"
 #include "base/settings.h"
 #include "compiler/cpu/loop_order.h"
 #include "compiler/cpu/machine.h"
@@ -23,6 +24,15 @@ class Switches {
  private:
   std::string_view list_;
 };
+
+void dump_source(const image::CompileRequest& request) {
+  const auto [x, y, z] = request.block.size;
+  std::string text = fmt::format("// ---- ptx of {}, block {},{},{} ----\n", request.source.kernel.name, x, y, z);
+  for (const auto& unit : request.source.units) {
+    for (const image::SourcePiece& piece : unit) text += piece.text + "\n";
+  }
+  llvm::errs() << text;
+}
 
 void optimise(ir::Kernel& kernel, const image::BlockShape& block, const Switches& switches) {
   llvm::Function& function = *kernel.function;
@@ -80,6 +90,7 @@ llvm::Function& declare_entry(llvm::Module& module, const Machine& machine) {
 }  // namespace
 
 image::CompiledKernel compile(const image::CompileRequest& request) {
+  if (settings::kDump.has("ptx") || settings::kDump.has("all")) dump_source(request);
   const Switches switches(request.target);
   const Machine& machine = Machine::get(request.target.isa);
   llvm::LLVMContext context;

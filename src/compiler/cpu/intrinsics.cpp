@@ -44,17 +44,18 @@ void emit_shuffle(Warp& warp, CallInst& call) {
   Builder& b = warp.b;
   Value* value = call.getArgOperand(1);
   Value* source = call.getArgOperand(2);
-  if (warp.shapes.of(value).uniform()) return warp.define_parts(call, warp.in_lane(value, 0));
+  // PTX leaves the value of an absent lane undefined. Programs that sum over a partial warp count on 0.
+  Value* offered = warp.blend(warp.mask, warp.vector(value), Constant::getNullValue(wide(value->getType())));
 
   const ir::Shape sources = warp.shapes.of(source);
   const ir::Shape result = warp.shapes.of(&call);
   if (result.varying() && sources.known()) {
     SmallVector<int, kWarpSize> order;
     for (const int64_t lane : sources.offsets) order.push_back(lane & (kWarpSize - 1));
-    return warp.define_vector(&call, b.CreateShuffleVector(warp.vector(value), order));
+    return warp.define_vector(&call, b.CreateShuffleVector(offered, order));
   }
   Value* values = warp.scratch();
-  b.CreateAlignedStore(warp.vector(value), values, Align(64));
+  b.CreateAlignedStore(offered, values, Align(64));
   const auto from = [&](Value* lane) {
     return b.CreateLoad(b.getInt32Ty(), b.advance(values, b.CreateAnd(lane, kWarpSize - 1), 4));
   };

@@ -377,7 +377,7 @@ Shape Shapes::infer_intrinsic(const CallInst& call, Op op) const {
     case Op::Lane: return track_offsets_ ? known(make_offsets(32, [](unsigned lane) { return lane; })) : Shape{};
     case Op::LoadWide:
     case Op::LoadWideVolatile: return as_flat_as(of(call.getArgOperand(0)));
-    case Op::Shuffle: return of(call.getArgOperand(1)).uniform() ? uniform : as_flat_as(of(call.getArgOperand(2)));
+    case Op::Shuffle: return as_flat_as(of(call.getArgOperand(2)));
     case Op::Ballot:
     case Op::Reduce: return of(call.getArgOperand(0)).uniform() ? uniform : Shape{};
     case Op::BlockId:
