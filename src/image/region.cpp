@@ -8,7 +8,8 @@
 namespace heddle::image {
 
 Region Region::at(const void* address) {
-  Region region({static_cast<const char*>(address), 0});
+  Region region{std::string_view()};
+  region.data_ = static_cast<const char*>(address);
   region.size_ = std::min<uint64_t>(kMostImageBytes, UINTPTR_MAX - reinterpret_cast<uintptr_t>(address));
   region.sized_ = false;
   return region;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 namespace heddle::image {
@@ -25,7 +24,7 @@ class Region {
   template <typename T>
   T read(uint64_t offset, std::string_view what) const {
     T value;
-    std::memcpy(&value, bytes(offset, sizeof value, what).data(), sizeof value);
+    bytes(offset, sizeof value, what).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

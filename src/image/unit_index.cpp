@@ -43,7 +43,7 @@ class Indexer : BodyListener {
   UnitIndex run() && {
     const ptx::Token first = lexer_.peek();
     index_.header = ptx::read_header(lexer_);
-    index_.header_text = {first.line, std::string(first.text.data(), lexer_.taken_end())};
+    index_.header_text = {first.line, std::string(&first.text.front(), lexer_.taken_end())};
     while (!lexer_.at(ptx::Token::Kind::End)) {
       if (ptx::skip_annotation(lexer_) || lexer_.accept(";")) continue;
       const Linkage linkage = ptx::read_linkage(lexer_);
@@ -88,7 +88,7 @@ class Indexer : BodyListener {
   }
 
   Span span(const ptx::Token& first, const char* end) const {
-    const std::string_view text(first.text.data(), end);
+    const std::string_view text(&first.text.front(), end);
     return {static_cast<uint32_t>(text.data() - text_.data()), static_cast<uint32_t>(text.size()), first.line,
             digest_of(text)};
   }

@@ -21,8 +21,8 @@
 #include "base/error.h"
 
 // The name without the underscores may be a sanitiser's, which takes any clone for a fork.
-extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument,
-                       ...);  // NOLINT(*-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
 
 namespace heddle::platform {
 namespace {

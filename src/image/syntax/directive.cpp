@@ -12,10 +12,11 @@ using Kind = Token::Kind;
 
 uint32_t read_version(Lexer& lexer) {
   const Token token = lexer.expect(Kind::Float64, "a version such as 9.0");
-  const char* const end = token.text.data() + token.text.size();
+  const char* const begin = &token.text.front();
+  const char* const end = begin + token.text.size();
   uint16_t major = 0;
   uint16_t minor = 0;
-  const auto [dot, error] = std::from_chars(token.text.data(), end, major);
+  const auto [dot, error] = std::from_chars(begin, end, major);
   if (error != std::errc() || *dot != '.' || dot + 1 == end || std::from_chars(dot + 1, end, minor).ptr != end) {
     fail_at(token.line, "a version must be two numbers with a dot between them");
   }
