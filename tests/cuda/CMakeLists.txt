@@ -30,10 +30,13 @@ set(gtest $<TARGET_LINKER_FILE:GTest::gtest_main> $<TARGET_LINKER_FILE:GTest::gt
 
 cuda_test_program(cuda_suite FLAGS ${suite_flags} LIBRARIES ${gtest}
   SOURCES atomics.cu barriers.cu control.cu math.cu matrices.cu memory.cu services.cu waiting.cu warps.cu)
-foreach(suite Barriers Control Memory Waiting Warps)
+set(control_flow_suites Barriers Control Memory Waiting Warps)
+foreach(suite ${control_flow_suites})
   heddle_device_test(cuda.${suite} CONTROL_FLOW COMMAND ${built}/cuda_suite --gtest_filter=${suite}.*)
 endforeach()
-heddle_device_test(cuda.Others COMMAND ${built}/cuda_suite --gtest_filter=-Barriers.*:Control.*:Memory.*:Waiting.*:Warps.*)
+heddle_device_test(cuda.Matrices COMMAND ${built}/cuda_suite --gtest_filter=Matrices.*)
+list(JOIN control_flow_suites ".*:" listed)
+heddle_device_test(cuda.Others COMMAND ${built}/cuda_suite --gtest_filter=-${listed}.*:Matrices.*)
 
 cuda_test_program(cuda_thrust SOURCES thrust.cu FLAGS ${suite_flags} -O1 LIBRARIES ${gtest})
 heddle_device_test(cuda.Thrust COMMAND ${built}/cuda_thrust)
