@@ -101,7 +101,7 @@ void copy(Stream& stream, const Operand& to, const Operand& from, const Extent& 
   switch (ordering) {
     case Ordering::Synchronous: wait = target != Side::Device || source != Side::Device; break;
     case Ordering::Asynchronous:
-      wait = target == Side::Pageable || source == Side::Pageable;
+      wait = target == Side::Pageable || source == Side::Pageable || (on_host(target) && on_host(source));
       stage = source == Side::Pageable && !on_host(target);
       break;
     case Ordering::InStream: break;

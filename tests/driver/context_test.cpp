@@ -136,7 +136,7 @@ TEST_F(Contexts, PrimaryIsCountedAndReset) {
   OK(cuCtxPushCurrent(primary));
   unsigned flags = 0;
   OK(cuCtxGetFlags(&flags));
-  EXPECT_EQ(flags & CU_CTX_SCHED_MASK, CU_CTX_SCHED_YIELD);
+  EXPECT_EQ(flags, CU_CTX_SCHED_YIELD | CU_CTX_MAP_HOST);
   FAILS(cuCtxDestroy(primary), INVALID_CONTEXT);
 
   const CUdeviceptr address = upload({1});

@@ -181,7 +181,8 @@ HEDDLE_API CUresult heddle_cuCtxGetFlags(unsigned* flags) {
   return call([&] {
     const Device& device = device_of(nullptr);
     const bool primary = device.primary_handle() == current::handle();
-    deref(flags) = primary ? device.primary_flags() : current::context_unchecked()->flags();
+    // Mapping host memory is implicit in a primary context.
+    deref(flags) = primary ? device.primary_flags() | CU_CTX_MAP_HOST : current::context_unchecked()->flags();
   });
 }
 

@@ -49,7 +49,8 @@ def per_thread_wrapper(function: abi.Function) -> str:
 
 
 def missing_stub(symbol: str) -> str:
-    return f'CUresult missing_{symbol}() {{ heddle_report_unimplemented("{symbol}"); return CUDA_ERROR_NOT_SUPPORTED; }}'
+    body = f'heddle_report_unimplemented("{symbol}"); return CUDA_ERROR_NOT_SUPPORTED;'
+    return f"CUresult missing_{symbol}() {{ {body} }}"
 
 
 def main() -> None:
