@@ -152,6 +152,16 @@ void extend(Instruction& in) {
   in.write(extend_low_bits(value, wrap_if(take_wrap(in), in.read(2, kB32)), type.is_signed()));
 }
 
+/// How many of the lowest selectors, up to `limit`, are known to copy neighbouring bytes of one word.
+unsigned run_length(Expr selectors, unsigned limit) {
+  const auto known = selectors.constant();
+  if (!known || (*known & 8) != 0) return 1;
+  const unsigned first = *known & 7;
+  unsigned count = 1;
+  while (count < limit && (first + count) % 4 != 0 && (*known >> (4 * count) & 15) == first + count) ++count;
+  return count;
+}
+
 void permute(Instruction& in) {
   // For each mode, the selectors that the two low bits of c choose from, the first at the right.
   constexpr uint64_t kModes[] = {0x6543'5432'4321'3210, 0x0123'7012'6701'5670, 0x3333'2222'1111'0000,
@@ -165,11 +175,14 @@ void permute(Instruction& in) {
     selectors = pair.lshr((selectors & 1) << 4);
   }
   Expr result = a.like(0);
-  for (unsigned i = 0; i < 4; ++i) {
+  for (unsigned i = 0; i < 4;) {
     const Expr selector = selectors.lshr(4 * i);
+    const unsigned count = run_length(selector, 4 - i);
     const Expr word = select((selector & 4).eq(0), a, b);
-    const Expr byte = word.lshr((selector & 3) << 3);
-    result = result | ((select((selector & 8).eq(0), byte, (byte << 24).ashr(31)) & 0xff) << (8 * i));
+    const Expr bytes = word.lshr((selector & 3) << 3);
+    const Expr chosen = select((selector & 8).eq(0), bytes, (bytes << 24).ashr(31));
+    result = result | ((chosen & (~0U >> (32 - 8 * count))) << (8 * i));
+    i += count;
   }
   in.write(result);
 }
