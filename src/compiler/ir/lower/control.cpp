@@ -28,6 +28,7 @@ void branch_indexed(Instruction& in) {
   const Symbol* list = in.symbol(in.operand(1));
   if (list == nullptr || list->kind != Symbol::Kind::Targets) malformed("operand 2 must name a .branchtargets list");
   std::vector<Builder::Case> cases;
+  cases.reserve(list->targets->targets.size());
   for (const std::string& target : list->targets->targets) cases.push_back({cases.size(), label(in, target)});
   in.builder.jump_by(in.read(0, kB32), cases);
   in.builder.trap(image::Trap::Instruction);
