@@ -19,4 +19,19 @@ struct InfoOptions {
 };
 int info(const InfoOptions& options);
 
+struct PrecompileOptions {
+  std::vector<std::string> paths;
+  std::vector<std::string> filters;
+  std::vector<std::string> blocks{"rows", "any"};  ///< Between them, these two serve every launch.
+  bool dry_run = false;
+  bool json = false;
+};
+int precompile(const PrecompileOptions& options);
+
+struct CacheOptions {
+  std::string action = "show";
+  bool json = false;
+};
+int cache(const CacheOptions& options);
+
 }  // namespace heddle::cli

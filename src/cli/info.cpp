@@ -1,14 +1,13 @@
-#include <nlohmann/json.hpp>
-
 #include "commands.h"
 #include "device/device.h"
 #include "loader/launch.h"
+#include "output.h"
 
 namespace heddle::cli {
 namespace {
 
-void print_json(const std::vector<device::Device*>& devices) {
-  nlohmann::ordered_json list = nlohmann::ordered_json::array();
+void print_as_json(const std::vector<device::Device*>& devices) {
+  Json list = Json::array();
   for (const device::Device* each : devices) {
     const device::Properties& device = each->properties();
     list.push_back({{"index", list.size()},
@@ -18,12 +17,10 @@ void print_json(const std::vector<device::Device*>& devices) {
                     {"multiprocessors", device.processors},
                     {"memory_bytes", device.memory_bytes}});
   }
-  const nlohmann::ordered_json all{
-      {"version", HEDDLE_VERSION}, {"libraries", loader::library_folder()}, {"devices", list}};
-  fmt::print("{}\n", all.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace));
+  print_json({{"version", HEDDLE_VERSION}, {"libraries", loader::library_folder()}, {"devices", list}});
 }
 
-void print_text(const std::vector<device::Device*>& devices) {
+void print_as_text(const std::vector<device::Device*>& devices) {
   fmt::print("Heddle {}, with its libraries in {}\n", HEDDLE_VERSION, loader::library_folder());
   for (size_t index = 0; index < devices.size(); ++index) {
     const device::Properties& device = devices[index]->properties();
@@ -38,7 +35,7 @@ void print_text(const std::vector<device::Device*>& devices) {
 }  // namespace
 
 int info(const InfoOptions& options) {
-  (options.json ? print_json : print_text)(device::devices());
+  (options.json ? print_as_json : print_as_text)(device::devices());
   return 0;
 }
 

@@ -26,7 +26,7 @@ std::string footer() {
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   CLI::App* const command = app.add_subcommand("run", "Run a CUDA program, and all that it starts, on Heddle");
   command->add_option("-d,--device", options.device, "The device to run on: auto or cpu")->type_name("DEVICE");
-  command->add_flag("-q,--quiet", options.quiet, "Do not say which device is in use");
+  command->add_flag("-q,--quiet", options.quiet, "Do not name the device, or show that kernels are being compiled");
   command->footer(
       "The program and its arguments follow the options:\n  heddle run [OPTIONS] -- PROGRAM [ARGUMENT...]\n\n"
       "The exit status is the program's; 127 if it is not found, and 126 if it cannot be run.");
@@ -36,6 +36,32 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
 CLI::App* add_info(CLI::App& app, InfoOptions& options) {
   CLI::App* const command = app.add_subcommand("info", "List the devices");
   command->add_flag("--json", options.json, "Print JSON");
+  return command;
+}
+
+CLI::App* add_precompile(CLI::App& app, PrecompileOptions& options) {
+  CLI::App* const command = app.add_subcommand("precompile", "Compile a program's kernels into the cache beforehand");
+  command->add_option("path", options.paths, "Programs, libraries, PTX or fatbin files, or folders")
+      ->type_name("PATH")
+      ->required();
+  command->add_option("-k,--kernel", options.filters, "Only kernels whose names hold this text; may be repeated")
+      ->type_name("TEXT")
+      ->allow_extra_args(false);
+  command->add_option("-b,--block", options.blocks, "The block to compile for: X[,Y[,Z]], rows or any; may be repeated")
+      ->type_name("BLOCK")
+      ->allow_extra_args(false)
+      ->capture_default_str();
+  command->add_flag("-n,--dry-run", options.dry_run, "Only count the kernels");
+  command->add_flag("--json", options.json, "Print JSON");
+  command->footer("Ctrl-C is safe: the same command goes on from where it stopped.");
+  return command;
+}
+
+CLI::App* add_cache(CLI::App& app, CacheOptions& options) {
+  CLI::App* const command = app.add_subcommand("cache", "Show or clear the kernel cache");
+  command->add_option("action", options.action)->check(CLI::IsMember({"show", "clear"}))->capture_default_str();
+  command->add_flag("--json", options.json, "Print JSON");
+  command->footer("HEDDLE_CACHE_DIR and HEDDLE_CACHE_SIZE set its place and its limit.");
   return command;
 }
 
@@ -54,8 +80,12 @@ int dispatch(int count, char** arguments) {
   CLI::App app("Heddle runs unmodified CUDA programs, on the CPU where there is no GPU.", "heddle");
   RunOptions run_options;
   InfoOptions info_options;
+  PrecompileOptions precompile_options;
+  CacheOptions cache_options;
   const CLI::App* const run_command = add_run(app, run_options);
   const CLI::App* const info_command = add_info(app, info_options);
+  const CLI::App* const precompile_command = add_precompile(app, precompile_options);
+  const CLI::App* const cache_command = add_cache(app, cache_options);
   app.set_version_flag("-V,--version", "heddle " HEDDLE_VERSION, "Print the version and exit");
   app.require_subcommand(0, 1);
   app.footer(footer());
@@ -77,6 +107,8 @@ int dispatch(int count, char** arguments) {
 
   if (run_command->parsed()) return run(run_options);
   if (info_command->parsed()) return info(info_options);
+  if (precompile_command->parsed()) return precompile(precompile_options);
+  if (cache_command->parsed()) return cache(cache_options);
   fmt::print(stderr, "{}", app.help());
   return kBadUsage;
 }

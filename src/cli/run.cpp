@@ -29,15 +29,15 @@ void separate_run_time_caches() {
 int run(const RunOptions& options) {
   if (!options.device.empty()) loader::set_variable(settings::kDevice.name, options.device);
   const device::Properties& device = device::devices().front()->properties();
+  const bool nested = loader::libraries_are_injected();
   loader::inject_libraries(loader::library_folder());
   separate_run_time_caches();
 
-  if (!options.quiet && !settings::kQuiet.flag()) {
+  if (options.quiet) loader::set_variable(settings::kQuiet.name, "1");
+  if (!nested && !options.quiet && !settings::kQuiet.flag()) {
     report(fmt::format("running on device {}: {}, {} thread{}, {}", device.kind, device.name, device.processors,
                        device.processors == 1 ? "" : "s", device.isa));
   }
-  // Neither a nested run nor a child process says it again.
-  loader::set_variable(settings::kQuiet.name, "1");
   return loader::become(options.command);
 }
 

@@ -53,6 +53,11 @@ void inject_libraries(const std::string& folder) {
   prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096");
 }
 
+bool libraries_are_injected() {
+  const char* const auditors = std::getenv("LD_AUDIT");
+  return auditors != nullptr && std::strstr(auditors, kAuditLibrary) != nullptr;
+}
+
 int become(const std::vector<std::string>& command) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);

@@ -15,6 +15,9 @@ void set_variable(const char* name, const std::string& value);
 /// Changes the environment so that programs started from now on, and their children, load the libraries in `folder`.
 void inject_libraries(const std::string& folder);
 
+/// Whether this process was itself started with such an environment.
+bool libraries_are_injected();
+
 /// Replaces this process with `command`. If that fails, it says why and returns a shell's status: 127 or 126.
 int become(const std::vector<std::string>& command);
 

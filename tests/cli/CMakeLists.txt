@@ -3,3 +3,11 @@ foreach(name cli fault_handlers)
   set_tests_properties(command.${name} PROPERTIES TIMEOUT 300
     ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR};HEDDLE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-caches/native")
 endforeach()
+
+set(sample ${CMAKE_CURRENT_SOURCE_DIR}/sample.cu)
+add_custom_command(OUTPUT with_ptx.o without_ptx.o DEPENDS ${sample} VERBATIM
+  COMMAND ${HEDDLE_NVCC} -c ${sample} -o with_ptx.o
+  COMMAND ${HEDDLE_NVCC} -c ${sample} -o without_ptx.o -gencode arch=compute_75,code=sm_75)
+add_custom_target(cli_samples ALL DEPENDS with_ptx.o without_ptx.o)
+add_test(NAME cli.cache_commands COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_cache_commands.py)
+set_tests_properties(cli.cache_commands PROPERTIES ENVIRONMENT HEDDLE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 300)

@@ -2,7 +2,6 @@
 
 #include <getopt.h>
 
-#include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <fstream>
@@ -11,6 +10,7 @@
 #include "base/log.h"
 #include "base/platform/disk.h"
 #include "base/settings.h"
+#include "image/block_shape.h"
 #include "image/fatbin.h"
 #include "image/host_file.h"
 #include "image/module.h"
@@ -30,23 +30,6 @@ HEDDLE_DUMP and HEDDLE_CODEGEN apply.
   -o, --output FILE      Write the shared object of KERNEL, or of the only kernel.
   -s, --source           Compile nothing, and print the PTX that each kernel needs.
 )";
-
-using Kind = image::BlockShape::Kind;
-
-image::BlockShape parse_block(std::string_view text) {
-  if (text == "any") return {Kind::Any};
-  if (text == "rows") return {Kind::WholeWarpRows};
-  image::BlockShape shape{Kind::Exact, {1, 1, 1}};
-  const char* next = text.data();
-  const char* const end = next + text.size();
-  for (uint32_t& size : shape.size) {
-    const auto [rest, error] = std::from_chars(next, end, size);
-    if (error != std::errc() || size == 0 || (rest != end && *rest != ',')) break;
-    if (rest == end) return shape;
-    next = rest + 1;
-  }
-  fail(Status::InvalidValue, "--block needs X[,Y[,Z]], rows or any, but is '{}'", text);
-}
 
 struct Tool {
   Compiler compile;
@@ -114,7 +97,7 @@ int run_tool(int argc, char** argv, Compiler compile) {
   Tool tool{compile};
   for (int letter = 0; (letter = getopt_long(argc, argv, "b:i:o:sh", kOptions, nullptr)) != -1;) {
     switch (letter) {
-      case 'b': tool.request.block = parse_block(optarg); break;
+      case 'b': tool.request.block = image::parse_block_shape(optarg); break;
       case 'i': tool.request.target.isa = optarg; break;
       case 'o': tool.output = optarg; break;
       case 's': tool.print_source = true; break;
