@@ -36,8 +36,7 @@ class Bench:
     def run(self, device: str, script: list[str], cache: Path | None = None) -> Run:
         launcher = [str(self.heddle), "run", "--quiet", "--"] if device == "cuda" else []
         command = [*launcher, str(self.python), *script, "--device", device]
-        cache = cache or self.cache
-        environment = os.environ | {"HEDDLE_CACHE_DIR": str(cache), "PYTORCH_KERNEL_CACHE_PATH": str(cache)}
+        environment = os.environ | {"HEDDLE_CACHE_DIR": str(cache or self.cache)}
         start = time.perf_counter()
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
             assert process.stdout is not None
