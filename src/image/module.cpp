@@ -271,6 +271,15 @@ KernelSource Module::source(uint32_t kernel, const std::function<std::string_vie
   });
 }
 
+uint64_t Module::source_bytes(uint32_t kernel) const {
+  uint64_t bytes = 0;
+  assemble(kernel, [&](uint32_t, const Piece& piece) {
+    bytes += piece.span.size;
+    return SourcePiece{};
+  });
+  return bytes;
+}
+
 Digest Module::source_digest(uint32_t kernel) const {
   KernelSource outline = assemble(kernel, [](uint32_t, const Piece& piece) {
     return SourcePiece{0, serialize(piece.before, piece.span.digest, piece.after)};

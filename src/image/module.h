@@ -38,6 +38,8 @@ class Module {
   KernelSource source(uint32_t kernel, const std::function<std::string_view(uint32_t)>& text_of) const;
   /// Stands for source(), line numbers aside, and needs no text.
   Digest source_digest(uint32_t kernel) const;
+  /// The length of the functions in source().
+  uint64_t source_bytes(uint32_t kernel) const;
 
  private:
   /// A function or a variable of a unit.

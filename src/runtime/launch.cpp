@@ -10,6 +10,7 @@ namespace {
 
 // CUDA's long-standing limit, which nearly every kernel keeps to.
 constexpr size_t kUsualParameterBytes = 4096;
+constexpr uint64_t kSmallLaunchThreads = 16384;
 
 uint64_t volume(const Dim3& size) { return uint64_t{size[0]} * size[1] * size[2]; }
 
@@ -77,7 +78,9 @@ void launch_packed(Stream& stream, Function& function, const LaunchShape& shape,
          packed.size());
   }
   check_shape(function, shape);
-  const Function::Code& code = function.code_for(shape.block);
+  const bool small =
+      volume(shape.grid) < kSmallLaunchThreads && volume(shape.grid) * volume(shape.block) < kSmallLaunchThreads;
+  const Function::Code& code = function.code_for({shape.block, small});
   const device::Launch work{.kernel = code.kernel,
                             .grid = shape.grid,
                             .block = shape.block,

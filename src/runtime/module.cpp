@@ -22,37 +22,37 @@ uint32_t Function::max_dynamic_shared_bytes() {
   return chosen != KernelSettings::kUnset ? chosen : kernel_.max_dynamic_shared_bytes(module_.context().device());
 }
 
-const Function::Code* Function::find_code(const Dim3& block) const {
+const Function::Code* Function::find_code(const code::LaunchFacts& launch) const {
   const Code* code = newest_.load(std::memory_order_acquire);
   // Code for this exact shape is the fastest, even where more general code came later.
   const Code* general = nullptr;
   for (; code; code = code->older.get()) {
-    if (!code::fits(code->shape, block)) continue;
-    if (code->shape.kind == image::BlockShape::Kind::Exact) return code;
-    if (!general || code->shape.kind == image::BlockShape::Kind::WholeWarpRows) general = code;
+    if (!code::fits(code->scope, launch)) continue;
+    if (code->scope.block.kind == image::BlockShape::Kind::Exact) return code;
+    if (!general || code->scope.block.kind == image::BlockShape::Kind::WholeWarpRows) general = code;
   }
   return general;
 }
 
-code::Compiled Function::compile(const Dim3& block) {
+code::Compiled Function::compile(const code::LaunchFacts& launch) {
   if (rejection_) throw Error(*rejection_);
   const device::Properties& properties = module_.context().device().properties();
   try {
-    return module_.library().program().compile(kernel_.index(), {properties.target, properties.fingerprint}, block);
+    return module_.library().program().compile(kernel_.index(), {properties.target, properties.fingerprint}, launch);
   } catch (const Error& error) {
     if (error.status() == Status::InvalidPtx || error.status() == Status::NotSupported) rejection_ = error;
     throw;
   }
 }
 
-const Function::Code& Function::code_for(const Dim3& block) {
-  if (const Code* code = find_code(block)) return *code;
+const Function::Code& Function::code_for(const code::LaunchFacts& launch) {
+  if (const Code* code = find_code(launch)) return *code;
   const std::lock_guard lock(mutex_);
-  if (const Code* code = find_code(block)) return *code;
+  if (const Code* code = find_code(launch)) return *code;
 
-  const code::Compiled compiled = compile(block);
+  const code::Compiled compiled = compile(launch);
   auto code = std::make_unique<Code>();
-  code->shape = compiled.block;
+  code->scope = compiled.scope;
   code->kernel = module_.context().device().backend().load(kernel_.entry().name, *compiled.kernel);
   for (const image::SymbolRef& variable : compiled.kernel->info.variables) {
     code->variables.push_back(module_.variables().address_of(module_.library().program().resolve(variable)));
@@ -66,7 +66,7 @@ const Function::Code& Function::code_for(const Dim3& block) {
 void Function::load() {
   constexpr uint32_t kCommonBlock = 256;
   const Dim3 likely{std::min(kCommonBlock, kernel_.max_threads_per_block()), 1, 1};
-  if (!loaded()) code_for(kernel_.entry().required_threads.value_or(likely));
+  if (!loaded()) code_for({kernel_.entry().required_threads.value_or(likely)});
 }
 
 Module::Module(Context& context, std::shared_ptr<Library> library, bool owns_library)

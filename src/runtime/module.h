@@ -11,7 +11,7 @@ class Function {
   static constexpr HandleKind kKind = HandleKind::Function;
 
   struct Code {
-    image::BlockShape shape;
+    code::Scope scope;
     std::shared_ptr<const device::Kernel> kernel;
     std::vector<Address> variables;
     std::unique_ptr<const Code> older;
@@ -29,14 +29,14 @@ class Function {
   uint32_t max_dynamic_shared_bytes();
 
   /// Takes no lock once there is code that fits. The result lives as long as the function.
-  const Code& code_for(const Dim3& block);
+  const Code& code_for(const code::LaunchFacts& launch);
   /// Makes sure that there is some code, so that a compiler's error shows before any launch.
   void load();
   bool loaded() const { return newest_ != nullptr; }
 
  private:
-  const Code* find_code(const Dim3& block) const;
-  code::Compiled compile(const Dim3& block);
+  const Code* find_code(const code::LaunchFacts& launch) const;
+  code::Compiled compile(const code::LaunchFacts& launch);
 
   Module& module_;
   Kernel& kernel_;

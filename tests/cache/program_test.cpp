@@ -35,12 +35,15 @@ class Programs : public Scratch {
     for (const char* name : {"good", "other", "unsupported", "killed", "aborts", "hangs", "surroundings"}) {
       text += fmt::format(".entry {}() {{ ret; }}\n", name);
     }
+    text += ".entry large() {";
+    while (text.size() < 50'000) text += "  bar.sync 0;\n";
+    text += "}";
     return Program::load(text.c_str(), {});
   }
 
-  Compiled compile(const char* name, image::Dim3 block = {32, 1, 1}) {
+  Compiled compile(const char* name, image::Dim3 block = {32, 1, 1}, bool small = false) {
     if (!program) program = load();
-    return program->compile(program->find_kernel(name).value(), machine, block);
+    return program->compile(program->find_kernel(name).value(), machine, {block, small});
   }
 
   /// The process id of the compiler, for each real compile so far.
@@ -64,7 +67,7 @@ TEST_F(Programs, BoundVariantsAndCompileNothingTheSecondTime) {
       {6, Kind::Any},   {32, Kind::WholeWarpRows}, {128, Kind::WholeWarpRows}, {64, Kind::Exact}};
   const auto launch = [&](const auto& one) {
     const Compiled compiled = compile("good", {one.first, 1, 1});
-    EXPECT_EQ(compiled.block.kind, one.second) << one.first;
+    EXPECT_EQ(compiled.scope.block.kind, one.second) << one.first;
     EXPECT_TRUE(holds(compiled.kernel->object, ".entry good"));
     EXPECT_EQ(compiled.kernel->info.local_bytes, 24U);
   };
@@ -85,6 +88,30 @@ TEST_F(Programs, BoundVariantsAndCompileNothingTheSecondTime) {
   EXPECT_EQ(compiles().size(), 6U);
 }
 
+TEST_F(Programs, GiveALargeKernelExactCodeOnlyForALargeLaunchOfBrokenRows) {
+  const auto kind = [&](uint32_t x, bool small) { return compile("large", {x, 1, 1}, small).scope.block.kind; };
+  run([&] {
+    for (const uint32_t x : {1, 2, 64}) EXPECT_EQ(kind(x, true), Kind::Any);
+    EXPECT_FALSE(fits(compile("large", {1, 1, 1}, true).scope, {{1, 1, 1}, false}));
+    for (const uint32_t x : {64, 128}) EXPECT_EQ(kind(x, false), Kind::WholeWarpRows);
+    for (const uint32_t x : {1, 2, 3, 4}) EXPECT_EQ(kind(x, false), Kind::Exact);
+    EXPECT_EQ(kind(5, false), Kind::Any);
+  });
+  EXPECT_EQ(compiles().size(), 6U);
+  run([&] {
+    for (const uint32_t x : {5, 4, 128, 1}) EXPECT_EQ(kind(x, false), kind(x, true));
+  });
+  EXPECT_EQ(compiles().size(), 6U);
+}
+
+TEST_F(Programs, UseAPrecompiledLargeKernelForEveryLaunch) {
+  run([&] { load()->compile_shape(load()->find_kernel("large").value(), machine, {}); });
+  run([&] {
+    for (const uint32_t x : {5, 64}) EXPECT_EQ(compile("large", {x, 1, 1}).scope.block.kind, Kind::Any);
+  });
+  EXPECT_EQ(compiles().size(), 1U);
+}
+
 TEST_F(Programs, KeyTheCacheByMachineAndCompiler) {
   const auto cached = [&] { return load()->is_cached(0, machine, {}); };
   run([&] { load()->compile_shape(0, machine, {}); });
@@ -102,9 +129,9 @@ TEST_F(Programs, KeyTheCacheByMachineAndCompiler) {
 TEST_F(Programs, CompileOnceForManyThreads) {
   run([&] {
     program = load();
-    program->begin_compile(1, machine, {32, 1, 1});
+    program->begin_compile(1, machine, {{32, 1, 1}});
     std::vector<std::jthread> threads(8);
-    for (std::jthread& thread : threads) thread = std::jthread([&] { load()->compile(0, machine, {32, 1, 1}); });
+    for (std::jthread& thread : threads) thread = std::jthread([&] { load()->compile(0, machine, {{32, 1, 1}}); });
     EXPECT_TRUE(holds(compile("other").kernel->object, "other"));
   });
   EXPECT_EQ(compiles().size(), 2U);
@@ -188,7 +215,7 @@ TEST_F(Programs, NoticeAPreservedImageThatChanged) {
     std::string text = kPtxHeader + std::string(".entry k() { ret; }");
     const auto loaded = Program::load(text.c_str(), {.preserved = true});
     text[text.size() - 4] = 'x';
-    EXPECT_TRUE(fails(Status::InvalidImage, "changed", [&] { loaded->compile(0, machine, {1, 1, 1}); }));
+    EXPECT_TRUE(fails(Status::InvalidImage, "changed", [&] { loaded->compile(0, machine, {{1, 1, 1}}); }));
   });
 }
 

@@ -100,7 +100,7 @@ KernelPointer compile_and_cache(const CompileJob& job, Compiler& compiler) {
     report(fmt::format("compiled {} for {} in {} ms", job.request.source.kernel.name, describe(job.request.block),
                        (Clock::now() - start) / std::chrono::milliseconds(1)));
   }
-  DiskCache::configured().put(EntryKind::Kernel, job.key, image::serialize(*kernel));
+  cache_kernel(job.key, *kernel);
   return kernel;
 }
 
@@ -192,6 +192,10 @@ KernelPointer cached_kernel(const image::Digest& key) {
   const std::optional<std::string> entry = DiskCache::configured().get(EntryKind::Kernel, key);
   if (!entry) return nullptr;
   return std::make_shared<const image::CompiledKernel>(image::deserialize<image::CompiledKernel>(*entry));
+}
+
+void cache_kernel(const image::Digest& key, const image::CompiledKernel& kernel) {
+  DiskCache::configured().put(EntryKind::Kernel, key, image::serialize(kernel));
 }
 
 std::shared_ptr<CompileJob> begin_job(const image::Digest& key, const std::function<image::CompileRequest()>& request) {

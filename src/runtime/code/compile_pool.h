@@ -14,6 +14,7 @@ using KernelPointer = std::shared_ptr<const image::CompiledKernel>;
 
 /// Null if the disk cache lacks it.
 KernelPointer cached_kernel(const image::Digest& key);
+void cache_kernel(const image::Digest& key, const image::CompiledKernel& kernel);
 
 /// Queues a compile, unless one with this key is unfinished: then that one is returned. The job does not depend on
 /// the caller from then on.

@@ -23,6 +23,8 @@ using image::Digest;
 
 /// A kernel gets code of its own for this many block sizes. Further sizes share one of two general variants.
 constexpr size_t kMostExactShapes = 4;
+/// From this much PTX, a compile takes seconds.
+constexpr uint64_t kLargeKernelBytes = 40'000;
 
 std::vector<image::UnitIndex> index_all(const std::vector<StoredUnit>& units) {
   std::vector<image::UnitIndex> indexes;
@@ -41,31 +43,31 @@ class PtxProgram final : public Program {
   std::optional<uint32_t> find_variable(std::string_view name) const override { return module_.find_variable(name); }
   uint32_t resolve(const image::SymbolRef& variable) const override { return module_.resolve(variable); }
 
-  Compiled compile(uint32_t kernel, const Machine& machine, const image::Dim3& block) override {
-    return naming(kernel, [&] { return finish(choose(kernel, machine, block), true); });
+  Compiled compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) override {
+    return naming(kernel, [&] { return finish(choose(kernel, machine, launch), true); });
   }
 
   Compiled compile_shape(uint32_t kernel, const Machine& machine, const BlockShape& shape) override {
-    return naming(kernel, [&] { return finish(look_up(kernel, machine, shape), false); });
+    return naming(kernel, [&] { return finish(look_up(kernel, machine, {shape}), false); });
   }
 
-  void begin_compile(uint32_t kernel, const Machine& machine, const image::Dim3& block) override {
+  void begin_compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) override {
     try {
-      if (const Variant variant = choose(kernel, machine, block); !variant.cached) begin(variant);
+      if (const Variant variant = choose(kernel, machine, launch); !variant.cached) begin(variant);
     } catch (const Error&) {
       return;  // compile() will meet it again.
     }
   }
 
   bool is_cached(uint32_t kernel, const Machine& machine, const BlockShape& shape) override {
-    return naming(kernel, [&] { return look_up(kernel, machine, shape).cached != nullptr; });
+    return naming(kernel, [&] { return look_up(kernel, machine, {shape}).cached != nullptr; });
   }
 
  private:
   struct Variant {
     uint32_t kernel;
     const Machine* machine;
-    BlockShape shape;
+    Scope scope;
     Digest key;
     KernelPointer cached;
   };
@@ -79,23 +81,37 @@ class PtxProgram final : public Program {
     }
   }
 
-  Variant look_up(uint32_t kernel, const Machine& machine, BlockShape shape) const {
-    if (shape.kind != BlockShape::Kind::Exact) shape.size = {};
+  Variant look_up(uint32_t kernel, const Machine& machine, Scope scope) const {
+    if (scope.block.kind != BlockShape::Kind::Exact) scope.block.size = {};
     const Digest key =
-        image::digest_of(image::serialize(module_.source_digest(kernel), compiler_file().build, machine, shape));
-    return {kernel, &machine, shape, key, cached_kernel(key)};
+        image::digest_of(image::serialize(module_.source_digest(kernel), compiler_file().build, machine, scope));
+    return {kernel, &machine, scope, key, cached_kernel(key)};
   }
 
   /// Anything cached comes before any compile, so a second run compiles nothing, in whatever order its sizes come.
-  Variant choose(uint32_t kernel, const Machine& machine, const image::Dim3& block) {
-    Variant exact = look_up(kernel, machine, {BlockShape::Kind::Exact, block});
+  Variant choose(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) {
+    Variant exact = look_up(kernel, machine, {{BlockShape::Kind::Exact, launch.block}});
     if (exact.cached) {
-      admit_exact(kernel, block);
+      admit_exact(kernel, launch.block);
       return exact;
     }
     const BlockShape rows{BlockShape::Kind::WholeWarpRows};
-    Variant general = look_up(kernel, machine, fits(rows, block) ? rows : BlockShape{});
-    return !general.cached && admit_exact(kernel, block) ? std::move(exact) : std::move(general);
+    const bool whole_rows = fits(rows, launch.block);
+    Variant general = look_up(kernel, machine, {whole_rows ? rows : BlockShape{}});
+    if (general.cached) return general;
+    if (module_.source_bytes(kernel) < kLargeKernelBytes) return admit_exact(kernel, launch.block) ? exact : general;
+
+    if (whole_rows) {
+      if (Variant any = look_up(kernel, machine, {}); any.cached) return any;
+    }
+    Variant stopgap = look_up(kernel, machine, {.stopgap = true});
+    if (launch.small) return stopgap.cached || !whole_rows ? stopgap : general;
+    if (whole_rows) return general;
+    if (admit_exact(kernel, launch.block)) return exact;
+    if (!stopgap.cached) return general;
+    // It is the same code. The copy lets a later run find it before it counts exact sizes, in whatever order they come.
+    cache_kernel(general.key, *(general.cached = stopgap.cached));
+    return general;
   }
 
   bool admit_exact(uint32_t kernel, const image::Dim3& block) {
@@ -116,14 +132,15 @@ class PtxProgram final : public Program {
     std::shared_ptr<CompileJob> job = begin_job(variant.key, [&] {
       std::shared_ptr<const image::UnitText> text;
       const auto text_of = [&](uint32_t unit) { return (text = units_[unit].text())->view(); };
-      return image::CompileRequest{module_.source(variant.kernel, text_of), variant.machine->target, variant.shape};
+      return image::CompileRequest{module_.source(variant.kernel, text_of), variant.machine->target,
+                                   variant.scope.block};
     });
     const std::lock_guard lock(mutex_);
     return jobs_[variant.key] = std::move(job);
   }
 
   Compiled finish(const Variant& variant, bool show_progress) {
-    Compiled compiled{variant.shape, variant.cached ? variant.cached : finish_job(begin(variant), show_progress)};
+    Compiled compiled{variant.scope, variant.cached ? variant.cached : finish_job(begin(variant), show_progress)};
     const std::lock_guard lock(mutex_);
     jobs_.erase(variant.key);
     return compiled;

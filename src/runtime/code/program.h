@@ -26,8 +26,20 @@ struct Machine {
   std::string fingerprint;
 };
 
+/// What the choice of code depends on.
+struct LaunchFacts {
+  image::Dim3 block{};
+  bool small = false;  ///< So few threads that no faster code could repay a long compile.
+};
+
+/// The launches that some code is for.
+struct Scope {
+  image::BlockShape block;
+  bool stopgap = false;  ///< For small launches only: a large one deserves better code.
+};
+
 struct Compiled {
-  image::BlockShape block;  ///< The launches that `kernel` is valid for; see fits().
+  Scope scope;
   std::shared_ptr<const image::CompiledKernel> kernel;
 };
 
@@ -35,6 +47,10 @@ struct Compiled {
 inline bool fits(const image::BlockShape& shape, const image::Dim3& block) {
   using Kind = image::BlockShape::Kind;
   return shape.kind == Kind::Exact ? shape.size == block : shape.kind == Kind::Any || block[0] % 32 == 0;
+}
+
+inline bool fits(const Scope& scope, const LaunchFacts& launch) {
+  return fits(scope.block, launch.block) && (launch.small || !scope.stopgap);
 }
 
 /// Holds no state of any context or device. All methods are thread-safe and throw Error. Kernels and variables are
@@ -64,13 +80,13 @@ class Program {
   /// The definition of one of KernelInfo::variables. Throws InvalidPtx if no unit defines it.
   virtual uint32_t resolve(const image::SymbolRef& variable) const = 0;
 
-  /// Code that fits blocks of this size, from the disk cache or the compiler. The Program does not keep it, so the
+  /// Code that fits this launch, from the disk cache or the compiler. The Program does not keep it, so the
   /// caller should. An Error names the kernel, and spoils no other kernel.
-  virtual Compiled compile(uint32_t kernel, const Machine& machine, const image::Dim3& block) = 0;
+  virtual Compiled compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) = 0;
   /// The same for one given shape.
   virtual Compiled compile_shape(uint32_t kernel, const Machine& machine, const image::BlockShape& shape) = 0;
   /// Begins what compile() would do and returns at once. A later compile() joins in, and gets any error.
-  virtual void begin_compile(uint32_t kernel, const Machine& machine, const image::Dim3& block) = 0;
+  virtual void begin_compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) = 0;
   /// Whether the disk cache has an entry for this shape.
   virtual bool is_cached(uint32_t kernel, const Machine& machine, const image::BlockShape& shape) = 0;
 };
