@@ -3,6 +3,7 @@
 // Where runs of lanes touch consecutive addresses, each run is one vector access. A guard checks what the compiler
 // could not prove. If it fails, the vector access goes to a scratch buffer instead, which a lane loop fills or empties.
 // So the vector code exists once, and a lane that is not running never touches global memory.
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/VectorUtils.h>
 
 #include "compiler/cpu/lane_loop.h"
@@ -22,6 +23,22 @@ struct Progression {
   Value* start;
   Value* holds;
 };
+
+/// Whether a value comes from data that differs between lanes. Such an index is rarely a progression.
+bool depends_on_data(const Warp& warp, const Value* value) {
+  constexpr unsigned kMostSearched = 24;
+  SmallSetVector<const Value*, kMostSearched> seen;
+  seen.insert(value);
+  for (unsigned next = 0; next < seen.size() && next < kMostSearched; ++next) {
+    if (!warp.shapes.of(seen[next]).varying()) continue;
+    const auto* instruction = cast<Instruction>(seen[next]);
+    // The allocas of the general form hold values of any origin.
+    if (isa<LoadInst>(instruction) && isa<AllocaInst>(instruction->getOperand(0))) continue;
+    if (instruction->mayReadFromMemory()) return true;
+    seen.insert(instruction->op_begin(), instruction->op_end());
+  }
+  return false;
+}
 
 /// Checks at run time whether a value is a progression. The check moves down to the narrowest varying operand.
 std::optional<Progression> guess_progression(Warp& warp, Value* value, int64_t stride, unsigned depth = 0) {
@@ -65,6 +82,7 @@ std::optional<Progression> guess_progression(Warp& warp, Value* value, int64_t s
     return Progression{b.CreateIntCast(inner->start, type, is_signed), b.both(inner->holds, fits)};
   }
 
+  if (depends_on_data(warp, value)) return std::nullopt;
   ir::Offsets steps;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) steps[lane] = stride * lane;
   Value* starts = b.CreateSub(warp.vector(value), warp.constant_vector(type, steps));

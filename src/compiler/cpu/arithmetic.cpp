@@ -1,6 +1,7 @@
 // Instructions without side effects: on the bases where the shape allows it, else on vectors.
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include <algorithm>
 
@@ -80,6 +81,54 @@ Value* divide(Warp& warp, BinaryOperator& division) {
   return b.CreateSub(dividend, b.CreateMul(quotient, divisor));
 }
 
+/// The high half of a 32-bit product, from x86's product of the even elements, with no vector of 32 long ones.
+Value* multiply_high(Warp& warp, Instruction& instruction) {
+  using namespace PatternMatch;
+  Builder& b = warp.b;
+  Value* left = nullptr;
+  Value* right = nullptr;
+  if (!instruction.getType()->isIntegerTy(32) ||
+      !match(&instruction, m_Trunc(m_LShr(m_Mul(m_Value(left), m_Value(right)), m_SpecificInt(32))))) {
+    return nullptr;
+  }
+  Type* pairs = FixedVectorType::get(b.getInt64Ty(), kWarpSize / 2);
+  std::array<Value*, 2> factors{left, right};
+  for (Value*& factor : factors) {
+    Value* narrow = nullptr;
+    if (const auto* constant = dyn_cast<ConstantInt>(factor); constant != nullptr && constant->getValue().isIntN(32)) {
+      narrow = b.getInt32(constant->getZExtValue());
+    } else if (!match(factor, m_ZExt(m_Value(narrow))) || !narrow->getType()->isIntegerTy(32)) {
+      return nullptr;
+    }
+    factor = b.CreateBitCast(warp.vector(narrow), pairs);
+  }
+  const auto even = [&](unsigned i) { return b.CreateAnd(factors[i], UINT32_MAX); };
+  const auto odd = [&](unsigned i) {
+    return warp.shapes.of(i == 0 ? left : right).uniform() ? even(i) : b.CreateLShr(factors[i], 32);
+  };
+  SmallVector<int, kWarpSize> high_halves;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) high_halves.push_back(lane % 2 == 0 ? lane + 1 : lane + kWarpSize);
+  return b.CreateShuffleVector(b.CreateBitCast(b.CreateMul(even(0), even(1)), wide(b.getInt32Ty())),
+                               b.CreateBitCast(b.CreateMul(odd(0), odd(1)), wide(b.getInt32Ty())), high_halves);
+}
+
+/// With one condition for all lanes, LLVM would branch for every register.
+Value* select_uniformly(Warp& warp, SelectInst& select) {
+  Builder& b = warp.b;
+  Type* bits = b.getIntNTy(select.getType()->getScalarSizeInBits());
+  Value* all = b.CreateSExt(warp.in_lane(select.getCondition(), 0), bits);
+  // Unlike a select, arithmetic would pass on the poison of a side that is not chosen, such as a shift by too much.
+  const auto frozen = [&](Value* value) {
+    return isa<Constant>(value) ? warp.vector(value) : b.CreateFreeze(warp.vector(value));
+  };
+  const auto masked = [&](Value* value, Value* mask) {
+    return b.both(b.CreateBitCast(frozen(value), wide(bits)), b.CreateVectorSplat(kWarpSize, mask));
+  };
+  return b.CreateBitCast(
+      b.CreateOr(masked(select.getTrueValue(), all), masked(select.getFalseValue(), b.CreateNot(all))),
+      wide(select.getType()));
+}
+
 /// Logic on conditions works on their bits. Null if the instruction is something else.
 Value* emit_logic(Warp& warp, Instruction& instruction, function_ref<Value*(Value*)> input) {
   Builder& b = warp.b;
@@ -118,10 +167,9 @@ Value* emit_vector(Warp& warp, Instruction& instruction) {
     if (isa<SIToFPInst, UIToFPInst, FPToSIInst, FPToUIInst>(conversion) && long_integer && !warp.avx512) return nullptr;
     return b.CreateCast(conversion->getOpcode(), operand(0), wide(type));
   }
-  if (isa<SelectInst>(instruction)) {
-    Value* condition = instruction.getOperand(0);
-    return b.CreateSelect(warp.shapes.of(condition).uniform() ? warp.in_lane(condition, 0) : operand(0), operand(1),
-                          operand(2));
+  if (auto* select = dyn_cast<SelectInst>(&instruction)) {
+    if (warp.shapes.of(select->getCondition()).uniform()) return select_uniformly(warp, *select);
+    return b.CreateSelect(operand(0), operand(1), operand(2));
   }
   if (isa<FreezeInst>(instruction)) return b.CreateFreeze(operand(0));
   if (isa<UnaryOperator>(instruction)) return b.CreateFNeg(operand(0));
@@ -178,6 +226,7 @@ void emit_varying(Warp& warp, Instruction& instruction) {
     return warp.define(&instruction, {.vector = bits, .flags = flags});
   }
   if (Value* bits = compare_by_ends(warp, instruction)) return warp.define(&instruction, {.vector = bits});
+  if (Value* high = multiply_high(warp, instruction)) return warp.define_vector(&instruction, high);
   if (Value* vector = emit_vector(warp, instruction)) return warp.define_vector(&instruction, vector);
   emit_lane_by_lane(warp, instruction, [&](LaneLoop& loop) {
     return emit_copy(warp.b, instruction, [&](Value* value) { return loop.operand(value); });

@@ -108,7 +108,7 @@ image::CompiledKernel compile(const image::CompileRequest& request) {
     const std::unique_ptr<Analysis> analysis = analyse(*kernel.function, switches);
     Builder builder(entry);
     BlockLoop block(builder, *kernel.function, request.block);
-    Warp warp(builder, block, analysis->shapes, machine.has_avx512());
+    Warp warp(builder, block, analysis->shapes, machine.has_avx512() || switches("avx512-forms"));
     emit_kernel(warp, analysis->schedule);
     kernel.info.warp_frame_bytes = block.finish();
   }

@@ -2,12 +2,14 @@
 
 #include <lld/Common/Driver.h>
 #include <llvm-c/Core.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Host.h>
 
 #include <map>
+#include <mutex>
 
 #include "base/error.h"
 #include "base/platform/memory_file.h"
@@ -19,6 +21,16 @@ namespace heddle::cpu {
 namespace {
 
 constexpr const char* kTriple = "x86_64-unknown-linux-gnu";
+
+void start_llvm() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  // A second scheduling pass costs up to a tenth of the compile time, and gains nothing on an out-of-order core.
+  const char* const options[] = {"heddle", "-disable-post-ra"};
+  LLVMParseCommandLineOptions(std::size(options), options, "");
+}
 
 std::string emit(LLVMTargetMachineRef target, llvm::Module& module, LLVMCodeGenFileType type) {
   char* message = nullptr;
@@ -75,10 +87,8 @@ Machine::Machine(const std::string& isa) {
     features_.pop_back();
   }
 
-  LLVMInitializeX86TargetInfo();
-  LLVMInitializeX86Target();
-  LLVMInitializeX86TargetMC();
-  LLVMInitializeX86AsmPrinter();
+  static std::once_flag started;
+  std::call_once(started, start_llvm);
   target_ = LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), kTriple, processor_.c_str(), features_.c_str(),
                                     LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
 }
