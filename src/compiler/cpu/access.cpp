@@ -217,7 +217,8 @@ class Access {
           value =
               b_.CreateSelect(slice(running, i * run_lanes(), run_lanes()), value, read(value->getType(), runs_[i]));
         }
-        write(value, runs_[i]);
+        // Volatile, or LLVM fuses the blend into AVX2's masked store, which takes AMD's processors 40 operations.
+        b_.CreateAlignedStore(value, runs_[i], Align(1), volatile_ || (blend && !warp_.avx512));
       }
       return;
     }

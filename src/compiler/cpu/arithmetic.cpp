@@ -3,8 +3,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include <algorithm>
-
+#include "compiler/cpu/bounds.h"
 #include "compiler/cpu/lane_loop.h"
 
 namespace heddle::cpu {
@@ -12,18 +11,6 @@ namespace {
 
 using namespace llvm;
 using Rule = ir::Shape::Rule;
-
-/// Whether `base + offset` stays within `bits` bits, for 0 and for each of the offsets.
-Value* stays_within(Builder& b, Value* base, const ir::Offsets& offsets, unsigned bits, bool is_signed) {
-  const auto [lowest, highest] = std::ranges::minmax(offsets);
-  const uint64_t below = -static_cast<uint64_t>(std::min<int64_t>(lowest, 0));
-  const uint64_t span = below + std::max<int64_t>(highest, 0);
-  const uint64_t all = maskTrailingOnes<uint64_t>(bits);
-  const uint64_t bias = is_signed ? uint64_t{1} << (bits - 1) : 0;
-  Value* start = b.CreateAdd(base, ConstantInt::get(base->getType(), (bias - below) & all));
-  return b.CreateICmpULE(b.both(start, ConstantInt::get(base->getType(), all)),
-                         ConstantInt::get(base->getType(), all - span));
-}
 
 Value* emit_base(Warp& warp, Instruction& instruction, const ir::Shape& shape, unsigned part) {
   Builder& b = warp.b;
@@ -188,44 +175,12 @@ Value* emit_vector(Warp& warp, Instruction& instruction) {
   return b.CreateIntrinsic(wide(type), id, arguments);
 }
 
-/// `index < size` on 64 bits is nearly always the same for the whole warp, which its two ends show.
-Value* compare_by_ends(Warp& warp, Instruction& instruction) {
-  auto* compare = dyn_cast<ICmpInst>(&instruction);
-  if (compare == nullptr || compare->isEquality() || !compare->getOperand(0)->getType()->isIntegerTy(64))
-    return nullptr;
-  const bool swapped = warp.shapes.of(compare->getOperand(0)).uniform();
-  Value* index = compare->getOperand(swapped ? 1 : 0);
-  Value* size = compare->getOperand(swapped ? 0 : 1);
-  const ir::Shape shape = warp.shapes.of(index);
-  const auto [low, high] = std::ranges::minmax(shape.offsets);
-  if (shape.varying() || shape.parts != 1 || !warp.shapes.of(size).uniform() || !isInt<32>(low) || !isInt<32>(high)) {
-    return nullptr;
-  }
-
-  Builder& b = warp.b;
-  const auto predicate = swapped ? compare->getSwappedPredicate() : compare->getPredicate();
-  Value* base = warp.base(index, 0, 1, shape.offsets);
-  Value* at_low = b.CreateICmp(predicate, b.CreateAdd(base, b.getInt64(low)), warp.in_lane(size, 0));
-  Value* at_high = b.CreateICmp(predicate, b.CreateAdd(base, b.getInt64(high)), warp.in_lane(size, 0));
-  Value* sure = b.both(warp.guard(index), stays_within(b, base, shape.offsets, 64, compare->isSigned()));
-  return b.either(
-      b.both(sure, b.CreateICmpEQ(at_low, at_high)), [&] { return b.CreateSExt(at_low, b.getInt32Ty()); },
-      [&] {
-        Value* answers = warp.scratch();
-        {
-          LaneLoop loop(warp);
-          loop.give(answers, emit_copy(b, instruction, [&](Value* value) { return loop.operand(value); }));
-        }
-        return b.CreateBitCast(LaneLoop::collect(warp, answers, b.getInt1Ty()), b.getInt32Ty());
-      });
-}
-
 void emit_varying(Warp& warp, Instruction& instruction) {
   if (Value* bits = emit_logic(warp, instruction, [&](Value* value) { return warp.bits(value); })) {
     Value* flags = emit_logic(warp, instruction, [&](Value* value) { return warp.vector(value); });
     return warp.define(&instruction, {.vector = bits, .flags = flags});
   }
-  if (Value* bits = compare_by_ends(warp, instruction)) return warp.define(&instruction, {.vector = bits});
+  if (Value* bits = emit_index_comparison(warp, instruction)) return warp.define(&instruction, {.vector = bits});
   if (Value* high = multiply_high(warp, instruction)) return warp.define_vector(&instruction, high);
   if (Value* vector = emit_vector(warp, instruction)) return warp.define_vector(&instruction, vector);
   emit_lane_by_lane(warp, instruction, [&](LaneLoop& loop) {

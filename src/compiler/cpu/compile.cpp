@@ -83,6 +83,7 @@ llvm::Function& declare_entry(llvm::Module& module, const Machine& machine) {
   llvm::LLVMContext& context = module.getContext();
   auto* type = llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {llvm::PointerType::get(context, 0)}, false);
   llvm::Function* entry = llvm::Function::Create(type, llvm::Function::ExternalLinkage, image::kCpuEntryName, module);
+  entry->addDereferenceableParamAttr(0, sizeof(image::CpuBlock));
   machine.configure(*entry);
   return *entry;
 }
