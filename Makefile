@@ -35,8 +35,9 @@ bench-torch: all
 	scripts/install-deps torch
 	python3 bench/compare_torch.py --build $(BUILD)
 
-# clang-tidy needs the headers that the build generates.
-lint: all
+# clang-tidy needs the headers that the build generates, and skips files whose objects have not changed.
+lint: configure
+	$(NINJA)
 	scripts/install-deps lint
 	JOBS=$(JOBS) scripts/lint $(BUILD)
 
