@@ -182,6 +182,9 @@ std::string explain_missing_ptx(std::string_view file) {
            ". Install a build of PyTorch that holds PTX: "
            "CONDA_OVERRIDE_CUDA=12.9 conda install -c conda-forge 'pytorch=2.10.0=cuda129_mkl*'";
   }
+  if (name.starts_with("libcudnn")) {
+    return cause + ". cuDNN is not supported; in PyTorch, torch.backends.cudnn.enabled = False avoids it";
+  }
   return cause + ". Rebuild it with PTX: give nvcc -gencode arch=compute_75,code=compute_75 (or a later number)";
 }
 

@@ -6,7 +6,6 @@ Each function takes an output and then the operator's arguments, and returns wha
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from comparing import Mismatch
 from torch import Tensor
 

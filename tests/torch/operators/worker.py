@@ -1,4 +1,4 @@
-"""The child of run.py. Its arguments are a pipe, the library that watches NVIDIA's, and the samples for each operator."""
+"""The child of run.py. Arguments: a pipe, the library that watches NVIDIA's, and the samples for each operator."""
 
 import ctypes
 import sys
