@@ -41,7 +41,7 @@ struct CpuServices {
   void* (*allocate)(CpuBlock* block, uint64_t bytes);
   void (*release)(CpuBlock* block, void* address);
   uint64_t (*nanoseconds)();
-  /// Once for each warp: a matrix operation. Registers are arrays of 32 lanes of 32 bits, aligned to 64 bytes.
+  /// Once for each warp: a MatrixOperation. Registers are arrays of 32 lanes of 32 bits, aligned to 64 bytes.
   void (*matrix)(uint64_t operation, const uint32_t* inputs, uint32_t* outputs);
   /// Once for each warp: it comes to a barrier that may have a thread count, or has exited. Warps that can then go on
   /// become ready.

@@ -4,6 +4,7 @@ set(run ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py)
 
 heddle_device_test(ptx.kernels CONTROL_FLOW COMMAND ${run} kernels)
 heddle_device_test(ptx.cases COMMAND ${run} cases)
+heddle_device_test(ptx.matrices COMMAND ${run} mma wmma)
 
 file(GLOB sweeps CONFIGURE_DEPENDS sweeps/[a-z]*.py)
 foreach(sweep ${sweeps})

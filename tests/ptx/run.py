@@ -9,22 +9,27 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import matrices
 from driver import Driver
 from instructions import read_cases
 from kernel_file import KernelFile
 from packing import PackedKernel, pack_cases
 
 HERE = Path(__file__).parent
-GROUPS = ["kernels", "cases", *sorted(path.stem for path in HERE.glob("sweeps/[!_]*.py"))]
+GROUPS = ["kernels", "cases", "mma", "wmma", *sorted(path.stem for path in HERE.glob("sweeps/[!_]*.py"))]
 FORMS = ["varying", "uniform", "immediate"]
 
-Job = PackedKernel | KernelFile
+Job = PackedKernel | KernelFile | matrices.Job
 
 
 def jobs(group: str, options: argparse.Namespace) -> Iterator[Job]:
     if group == "kernels" or group.endswith(".ptx"):
         paths = sorted(HERE.glob("kernels/*.ptx")) if group == "kernels" else [Path(group)]
         yield from (KernelFile(path) for path in paths if re.search(options.match, path.name))
+        return
+    if group in ("mma", "wmma"):
+        products = matrices.mma_jobs() if group == "mma" else matrices.wmma_jobs()
+        yield from (job for job in products if re.search(options.match, job.name))
         return
     if group == "cases" or group.endswith(".cases"):
         paths = sorted(HERE.glob("cases/*.cases")) if group == "cases" else [Path(group)]

@@ -115,7 +115,7 @@ Processor host_processor() {
   processor.signature =
       fmt::format("{:x}-{:x}-{:x}-{:x}-{:x}-{:x}-{:x}-{:x}-{:x}-{:x}", cpuid(0).ebx, basic.eax, basic.ecx, extended.ebx,
                   extended.ecx, extended.edx, newer.eax, newer.edx, cpuid(0x80000001).ecx, state);
-  processor.avx2 = has(state, kAvxState) && has(extended.ebx, bit_AVX2) && has(basic.ecx, bit_FMA);
+  processor.avx2 = has(state, kAvxState) && has(extended.ebx, bit_AVX2) && has(basic.ecx, bit_FMA | bit_F16C);
   processor.avx512 =
       has(state, kAvx512State) && has(extended.ebx, bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ);
   return processor;

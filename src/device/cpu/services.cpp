@@ -7,6 +7,7 @@
 
 #include "base/platform/fault_guard.h"
 #include "base/platform/threads.h"
+#include "device/cpu/matrix.h"
 #include "device/cpu/session_state.h"
 #include "device/cpu/workspace.h"
 #include "device/print_format.h"
@@ -89,7 +90,7 @@ const image::CpuServices kServices{
     .allocate = allocate,
     .release = release,
     .nanoseconds = platform::steady_nanoseconds,
-    .matrix = nullptr,
+    .matrix = multiply_matrices,
     .arrive = arrive,
 };
 

@@ -40,6 +40,12 @@ uint32_t bound_of(Op op) {
   }
 }
 
+llvm::SmallVector<llvm::Value*> raw_values(const Values& values) {
+  llvm::SmallVector<llvm::Value*> raw;
+  for (const Expr& value : values) raw.push_back(value.raw());
+  return raw;
+}
+
 }  // namespace
 
 struct Builder::State {
@@ -47,6 +53,14 @@ struct Builder::State {
       : function(function), ir(function.getContext(), llvm::TargetFolder(function.getDataLayout())) {}
 
   Expr wrap(llvm::Value* value) { return {ir, value}; }
+
+  Values fields_of(llvm::Value* packed) {
+    Values fields;
+    for (unsigned i = 0; i < packed->getType()->getNumContainedTypes(); ++i) {
+      fields.push_back(wrap(ir.CreateExtractValue(packed, i)));
+    }
+    return fields;
+  }
   llvm::BasicBlock* block() { return llvm::BasicBlock::Create(function.getContext(), "", &function); }
 
   /// Blocks are kept in the order of the source.
@@ -138,14 +152,13 @@ Expr Builder::placeholder(const char* name, std::initializer_list<Expr> operands
 }
 
 Values Builder::call(llvm::Function& callee, const Values& arguments) {
-  llvm::SmallVector<llvm::Value*> values;
-  for (const Expr& argument : arguments) values.push_back(argument.raw());
-  llvm::Value* packed = state_->ir.CreateCall(&callee, values);
-  Values results;
-  for (unsigned i = 0; i < packed->getType()->getNumContainedTypes(); ++i) {
-    results.push_back(state_->wrap(state_->ir.CreateExtractValue(packed, i)));
-  }
-  return results;
+  return state_->fields_of(state_->ir.CreateCall(&callee, raw_values(arguments)));
+}
+
+Values Builder::intrinsic_of_words(Op op, const Values& operands, unsigned count) {
+  const llvm::SmallVector<llvm::Type*> words(count, state_->ir.getInt32Ty());
+  llvm::Type* result = llvm::StructType::get(state_->ir.getContext(), words);
+  return state_->fields_of(ir::call(state_->ir, op, raw_values(operands), result));
 }
 
 Slot* Builder::new_slot(Scalar type) {

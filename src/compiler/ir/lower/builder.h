@@ -64,6 +64,8 @@ class Builder {
   Expr argument(unsigned index);
   /// A literal operand is an i32.
   Expr intrinsic(Op op, std::initializer_list<Expr> operands = {});
+  /// For an intrinsic whose result is a struct of `count` i32.
+  Values intrinsic_of_words(Op op, const Values& operands, unsigned count);
   Expr placeholder(const char* name, std::initializer_list<Expr> operands = {});
   Values call(llvm::Function& callee, const Values& arguments);
 

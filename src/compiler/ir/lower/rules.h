@@ -33,6 +33,7 @@ Rules control_rules();
 Rules convert_rules();
 Rules float_rules();
 Rules integer_rules();
+Rules matrix_rules();
 Rules memory_rules();
 Rules move_rules();
 Rules video_rules();
