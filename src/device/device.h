@@ -119,6 +119,24 @@ class Session {
 
 enum class MemoryKind : uint8_t { Device, Pinned, Managed };
 
+/// In the order of what they allow. The numbers are CUDA's.
+enum class Access : uint8_t { None = 0, Read = 1, ReadWrite = 3 };
+
+/// Device memory with no address of its own. The caller has reserved the addresses that it passes, has waited for the
+/// work that a change would disturb, and unmaps before it destroys.
+class Backing {
+ public:
+  virtual ~Backing() = default;
+  virtual uint64_t bytes() const = 0;
+  /// A new file descriptor for Device::import_backing() in any process, which the caller closes.
+  virtual int export_descriptor() const = 0;
+  /// Puts the first `bytes` at `address`, with no access.
+  virtual void map(Address address, uint64_t bytes) = 0;
+  virtual void set_access(Address address, uint64_t bytes, Access access) = 0;
+  /// The addresses stay reserved.
+  virtual void unmap(Address address, uint64_t bytes) = 0;
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -132,6 +150,10 @@ class Device {
   /// The caller has waited for all work that uses the memory.
   virtual void release(Address address) = 0;
   virtual uint64_t free_bytes() const = 0;
+  /// Throws OutOfMemory.
+  virtual std::unique_ptr<Backing> create_backing(uint64_t bytes) = 0;
+  /// The caller keeps the descriptor. Throws InvalidValue.
+  virtual std::unique_ptr<Backing> import_backing(int descriptor) = 0;
 };
 
 /// The devices that HEDDLE_DEVICE selects. They are never destroyed, and start no thread until they are given work.

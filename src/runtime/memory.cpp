@@ -27,6 +27,11 @@ Address allocate_from(Device& device, uint64_t bytes, MemoryKind kind) {
   }
 }
 
+[[noreturn]] void fail_past_end(const Mapping& mapping, Address address, uint64_t bytes) {
+  fail(Status::InvalidValue, "{} bytes at {:#x} pass the end of the {} bytes allocated at {:#x}", bytes, address,
+       mapping.bytes, mapping.base);
+}
+
 }  // namespace
 
 Block::Block(Device& device, uint64_t bytes, MemoryKind kind)
@@ -77,11 +82,20 @@ std::shared_ptr<Mapping> find(Address address) {
 std::shared_ptr<Mapping> get(Address address, uint64_t bytes) {
   std::shared_ptr<Mapping> mapping = find(address);
   if (!mapping) fail(Status::InvalidValue, "{:#x} is in no allocation", address);
-  if (!mapping->holds(address, bytes)) {
-    fail(Status::InvalidValue, "{} bytes at {:#x} pass the end of the {} bytes allocated at {:#x}", bytes, address,
-         mapping->bytes, mapping->base);
-  }
+  if (!mapping->holds(address, bytes)) fail_past_end(*mapping, address, bytes);
   return mapping;
+}
+
+void check_access(const Mapping& first, Address address, uint64_t bytes, Access access) {
+  std::shared_ptr<Mapping> next;
+  for (const Mapping* part = &first;; part = next.get()) {
+    if (part->access < access)
+      fail(Status::InvalidValue, "the mapping at {:#x} does not allow this access", part->base);
+    const Address end = part->base + part->bytes;
+    if (bytes <= end - address) return;
+    next = part->origin == Allocation::Origin::Mapped ? find(end) : nullptr;
+    if (!next || next->origin != Allocation::Origin::Mapped) fail_past_end(first, address, bytes);
+  }
 }
 
 Address allocate(Context& context, uint64_t bytes, MemoryKind kind, uint32_t flags) {

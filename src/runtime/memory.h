@@ -6,6 +6,7 @@
 
 namespace heddle::runtime {
 
+using device::Access;
 using device::MemoryKind;
 
 /// Memory from a device, given back when the last owner lets go. No work may be using it by then.
@@ -29,7 +30,11 @@ class Block {
 /// A range that programs can copy to and ask about.
 struct Allocation {
   /// Which call made it, and so which may end it.
-  enum class Origin : uint8_t { Allocated, Registered, Variable, Pool };
+  enum class Origin : uint8_t { Allocated, Registered, Variable, Pool, Mapped };
+  struct Range {
+    Address base = 0;
+    uint64_t bytes = 0;
+  };
 
   Address base = 0;
   uint64_t bytes = 0;
@@ -40,6 +45,8 @@ struct Allocation {
   Handle pool = 0;
   uint32_t flags = 0;  ///< As the program gave them.
   std::shared_ptr<Block> block;
+  Range reservation;  ///< Of Origin::Mapped.
+  bool exportable = false;
 };
 
 /// An Allocation in the map, with what programs may change.
@@ -52,6 +59,7 @@ struct Mapping : Allocation {
 
   const uint64_t id = unique_id();
   std::atomic<bool> sync_memops{false};
+  std::atomic<Access> access{origin == Origin::Mapped ? Access::None : Access::ReadWrite};
   AdviceMap advice;
 };
 
@@ -66,6 +74,9 @@ void remove_all_of(Handle context);
 std::shared_ptr<Mapping> find(Address address);
 /// Throws InvalidValue unless one range holds all of these bytes.
 std::shared_ptr<Mapping> get(Address address, uint64_t bytes);
+/// The same, but they may run on through adjacent ranges of Origin::Mapped, and must allow `access`. `first` holds
+/// `address`.
+void check_access(const Mapping& first, Address address, uint64_t bytes, Access access);
 
 /// New memory that ends with `context`. Throws OutOfMemory.
 Address allocate(Context& context, uint64_t bytes, MemoryKind kind, uint32_t flags = 0);

@@ -32,7 +32,7 @@ uint64_t span_of(const Pitched& place, const Extent& extent) {
   return checked_offset(extent.slices - 1, place.slice_pitch, slice);
 }
 
-Side classify(const Operand& operand, const Extent& extent) {
+Side classify(const Operand& operand, const Extent& extent, Access access) {
   const Address address = operand.place.address;
   const uint64_t bytes = span_of(operand.place, extent);
   std::shared_ptr<Mapping> mapping = memory::find(address);
@@ -46,7 +46,8 @@ Side classify(const Operand& operand, const Extent& extent) {
       return Side::Pageable;
     }
   }
-  if (!mapping || !mapping->holds(address, bytes)) mapping = memory::get(address, bytes);
+  if (!mapping) mapping = memory::get(address, 1);
+  memory::check_access(*mapping, address, bytes, access);
   if (mapping->kind == MemoryKind::Device) return Side::Device;
   return mapping->kind == MemoryKind::Managed ? Side::Managed : Side::Pinned;
 }
@@ -87,14 +88,14 @@ uint64_t checked_offset(uint64_t a, uint64_t b, uint64_t c) {
 
 void check_copy(const Operand& to, const Operand& from, const Extent& extent) {
   if (is_empty(extent)) return;
-  classify(to, extent);
-  classify(from, extent);
+  classify(to, extent, Access::ReadWrite);
+  classify(from, extent, Access::Read);
 }
 
 void copy(Stream& stream, const Operand& to, const Operand& from, const Extent& extent, Ordering ordering) {
   if (is_empty(extent)) return;
-  const Side target = classify(to, extent);
-  const Side source = classify(from, extent);
+  const Side target = classify(to, extent, Access::ReadWrite);
+  const Side source = classify(from, extent, Access::Read);
 
   bool wait = false;
   bool stage = false;
@@ -123,7 +124,7 @@ void fill(Stream& stream, const Pitched& to, const Extent& extent, uint32_t patt
     fail(Status::InvalidValue, "address {:#x} and pitch {} must be multiples of the element's {} bytes", to.address,
          to.row_pitch, pattern_bytes);
   }
-  const Side target = classify({to, true}, extent);
+  const Side target = classify({to, true}, extent, Access::ReadWrite);
   stream.submit([&](device::Queue& queue) { queue.fill(to, extent, pattern, pattern_bytes); });
   if (ordering == Ordering::Synchronous && target != Side::Device) stream.synchronize();
 }

@@ -21,6 +21,7 @@ void get_attribute(void* out, CUpointer_attribute attribute, const Mapping* mapp
   static const Allocation kNone;
   const Allocation& allocation = mapping ? *mapping : kNone;
   const bool pinned = allocation.kind == MemoryKind::Pinned;
+  const bool reserved = allocation.origin == Allocation::Origin::Mapped;
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT: return store<Handle>(out, allocation.context);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
@@ -35,14 +36,17 @@ void get_attribute(void* out, CUpointer_attribute attribute, const Mapping* mapp
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
       return store<int>(out, mapping ? allocation.device->ordinal() : CU_DEVICE_INVALID);
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+      return store<Address>(out, reserved ? allocation.reservation.base : allocation.base);
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return store<Address>(out, allocation.base);
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+      return store<size_t>(out, reserved ? allocation.reservation.bytes : allocation.bytes);
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return store<size_t>(out, allocation.bytes);
     case CU_POINTER_ATTRIBUTE_MAPPED: return store<unsigned>(out, mapping != nullptr);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-      return store<unsigned>(out, mapping ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
+      return store<unsigned>(out, mapping ? static_cast<unsigned>(mapping->access.load()) : 0);
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return store<Handle>(out, allocation.pool);
-    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return store<uint64_t>(out, 0);
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+      return store<uint64_t>(out, allocation.exportable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : 0);
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return store<unsigned>(out, 0);

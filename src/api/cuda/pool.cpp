@@ -76,7 +76,7 @@ HEDDLE_API CUresult heddle_cuMemFreeAsync(CUdeviceptr address, CUstream handle) 
     if (address == 0) return;
     const std::shared_ptr<Mapping> mapping = memory::get(address, 1);
     require(mapping->base == address && mapping->kind == MemoryKind::Device &&
-                mapping->origin != Allocation::Origin::Variable,
+                mapping->origin != Allocation::Origin::Variable && mapping->origin != Allocation::Origin::Mapped,
             "the pointer is not the start of a device allocation");
     Pool::free(*mapping, *stream);
   });

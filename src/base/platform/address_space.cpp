@@ -14,8 +14,8 @@ void* pointer(uint64_t address) { return reinterpret_cast<void*>(address); }
 
 }  // namespace
 
-Reservation::Reservation(uint64_t bytes) {
-  void* const begin = mmap(nullptr, bytes, PROT_NONE, kReserveFlags, -1, 0);
+Reservation::Reservation(uint64_t bytes, uint64_t wanted) {
+  void* const begin = mmap(pointer(wanted), bytes, PROT_NONE, kReserveFlags, -1, 0);
   if (begin == MAP_FAILED) return;
   begin_ = reinterpret_cast<uint64_t>(begin);
   bytes_ = bytes;
@@ -28,6 +28,8 @@ Reservation::~Reservation() {
 bool open_pages(uint64_t address, uint64_t bytes) {
   return mprotect(pointer(address), bytes, PROT_READ | PROT_WRITE) == 0;
 }
+
+bool open_pages_to_read(uint64_t address, uint64_t bytes) { return mprotect(pointer(address), bytes, PROT_READ) == 0; }
 
 void close_pages(uint64_t address, uint64_t bytes) { mprotect(pointer(address), bytes, PROT_NONE); }
 

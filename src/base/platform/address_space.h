@@ -15,8 +15,8 @@ constexpr uint64_t round_down(uint64_t value, uint64_t step) { return value / st
 class Reservation {
  public:
   Reservation() = default;
-  /// Empty if the OS refuses.
-  explicit Reservation(uint64_t bytes);
+  /// Empty if the OS refuses. It starts at `wanted` if that is free.
+  explicit Reservation(uint64_t bytes, uint64_t wanted = 0);
   Reservation(Reservation&& other) noexcept { *this = std::move(other); }
   Reservation& operator=(Reservation&& other) noexcept {
     std::swap(begin_, other.begin_);
@@ -38,6 +38,7 @@ class Reservation {
 
 /// Makes pages readable and writable. They take memory when first touched. False if the OS refuses.
 [[nodiscard]] bool open_pages(uint64_t address, uint64_t bytes);
+[[nodiscard]] bool open_pages_to_read(uint64_t address, uint64_t bytes);
 /// Makes pages fault again, but keeps their memory.
 void close_pages(uint64_t address, uint64_t bytes);
 /// Gives the memory of pages back, and leaves them open.

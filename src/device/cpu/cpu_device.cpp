@@ -2,6 +2,7 @@
 
 #include "base/platform/machine.h"
 #include "base/settings.h"
+#include "device/cpu/backing.h"
 #include "device/cpu/cpu_queue.h"
 
 namespace heddle::device::cpu {
@@ -84,6 +85,10 @@ class CpuDevice final : public Device {
   Address allocate(uint64_t bytes, MemoryKind /*kind*/) override { return memory_.allocate(bytes); }
   void release(Address address) override { memory_.release(address); }
   uint64_t free_bytes() const override { return memory_.free_bytes(); }
+  std::unique_ptr<Backing> create_backing(uint64_t bytes) override {
+    return std::make_unique<CpuBacking>(memory_, bytes);
+  }
+  std::unique_ptr<Backing> import_backing(int descriptor) override { return std::make_unique<CpuBacking>(descriptor); }
 
  private:
   Properties properties_;

@@ -25,10 +25,7 @@ constexpr size_t kMostKept = 256;
 
 Address Memory::allocate(uint64_t bytes) {
   const std::lock_guard lock(mutex_);
-  if (bytes > capacity_ - used_bytes_) {
-    fail(Status::OutOfMemory, "cannot allocate {} bytes: the device has {} free of {}", bytes, capacity_ - used_bytes_,
-         capacity_);
-  }
+  check_room(bytes);
   if (space_.bytes() == 0) reserve();
   bytes = round_up(std::max<uint64_t>(bytes, 1), kAlignment);
 
@@ -63,6 +60,23 @@ void Memory::release(Address address) {
 uint64_t Memory::free_bytes() const {
   const std::lock_guard lock(mutex_);
   return capacity_ - used_bytes_;
+}
+
+void Memory::charge(uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  check_room(bytes);
+  used_bytes_ += bytes;
+}
+
+void Memory::refund(uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  used_bytes_ -= bytes;
+}
+
+void Memory::check_room(uint64_t bytes) const {
+  if (bytes <= capacity_ - used_bytes_) return;
+  fail(Status::OutOfMemory, "cannot allocate {} bytes: the device has {} free of {}", bytes, capacity_ - used_bytes_,
+       capacity_);
 }
 
 void Memory::reserve() {

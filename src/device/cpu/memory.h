@@ -20,6 +20,9 @@ class Memory {
   Address allocate(uint64_t bytes);
   void release(Address address);
   uint64_t free_bytes() const;
+  /// Counts memory that lies elsewhere against the capacity. Throws OutOfMemory.
+  void charge(uint64_t bytes);
+  void refund(uint64_t bytes);
 
  private:
   using Range = RangeAllocator::Range;
@@ -31,6 +34,7 @@ class Memory {
     Range open;          ///< The pages that can be accessed. Empty if the allocation is packed.
   };
 
+  void check_room(uint64_t bytes) const;
   void reserve();
   std::optional<Allocation> reuse(uint64_t bytes);
   std::optional<Allocation> place_apart(uint64_t bytes);
