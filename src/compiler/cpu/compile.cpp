@@ -1,5 +1,6 @@
 #include "compiler/cpu/compile.h"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 
 #include "base/error.h"
@@ -79,6 +80,28 @@ std::unique_ptr<Analysis> analyse(llvm::Function& kernel, const Switches& switch
   return std::make_unique<Analysis>(kernel, switches);
 }
 
+/// LLVM's instruction selection takes time in the square of a block's length, and unrolled matrix kernels have blocks
+/// of many thousands of instructions.
+void split_long_blocks(llvm::Function& entry) {
+  constexpr unsigned kLongest = 1000;
+  constexpr unsigned kPiece = 200;
+  std::vector<llvm::Instruction*> starts;
+  for (llvm::BasicBlock& block : entry) {
+    size_t left = block.size();
+    if (left <= kLongest) continue;
+    unsigned taken = 0;
+    for (llvm::Instruction& instruction : block) {
+      if (--left < kPiece) break;
+      if (llvm::isa<llvm::PHINode>(instruction)) taken = 0;
+      if (++taken % kPiece == 0) starts.push_back(&instruction);
+    }
+  }
+  for (llvm::Instruction* start : starts) {
+    // A block whose address is taken is not merged back.
+    if (!start->getParent()->isEntryBlock()) llvm::BlockAddress::get(start->getParent()->splitBasicBlock(start));
+  }
+}
+
 llvm::Function& declare_entry(llvm::Module& module, const Machine& machine) {
   llvm::LLVMContext& context = module.getContext();
   auto* type = llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {llvm::PointerType::get(context, 0)}, false);
@@ -116,6 +139,7 @@ image::CompiledKernel compile(const image::CompileRequest& request) {
   kernel.function->eraseFromParent();
   inline_private_walks(entry);
   ir::run_llvm_passes(entry, "simplifycfg,early-cse,adce,simplifycfg");
+  if (!switches("no-split")) split_long_blocks(entry);
   ir::end_stage(entry, "vectorised");
   return {kernel.info, machine.build(module)};
 }
