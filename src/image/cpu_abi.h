@@ -43,6 +43,10 @@ struct CpuServices {
   uint64_t (*nanoseconds)();
   /// Once for each warp: a MatrixOperation. Registers are arrays of 32 lanes of 32 bits, aligned to 64 bytes.
   void (*matrix)(uint64_t operation, const uint32_t* inputs, uint32_t* outputs);
+  /// Once for each warp: loads `count` 8 by 8 matrices of 16-bit elements, a register each. Lane 8 * M + R gives the
+  /// offset in `shared` of row R of matrix M. Lane L gets row L / 4, columns 2 * (L % 4) and the next.
+  void (*load_matrices)(const uint8_t* shared, const uint32_t* rows, uint32_t count, uint32_t transpose,
+                        uint32_t* outputs);
   /// Once for each warp: it comes to a barrier that may have a thread count, or has exited. Warps that can then go on
   /// become ready.
   void (*arrive)(CpuBlockState* state, uint32_t warp, Arrival arrival, uint32_t barrier, uint32_t threads,

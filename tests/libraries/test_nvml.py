@@ -81,7 +81,9 @@ class NvmlTest(unittest.TestCase):
     def test_there_are_no_links(self) -> None:
         answer = c_int()
         self.assertEqual(nvml.nvmlDeviceGetNvLinkState(self.device, 0, byref(answer)), NOT_SUPPORTED)
-        self.assertEqual((nvml.nvmlDeviceGetP2PStatus(self.device, self.device, 0, byref(answer)), answer.value), (0, 5))
+        self.assertEqual(
+            (nvml.nvmlDeviceGetP2PStatus(self.device, self.device, 0, byref(answer)), answer.value), (0, 5)
+        )
         self.assertEqual(self.ask("GpuFabricInfoV", "I16sIIBI", version=2)[2:], (NOT_SUPPORTED, 0, 0, 0))
 
     def test_bad_arguments(self) -> None:

@@ -43,12 +43,12 @@ class NvrtcTest(unittest.TestCase):
     def test_machine_code_is_ptx_for_each_spelling(self) -> None:
         for options in ([b"-arch=sm_86"], [b"--gpu-architecture=sm_86"], [b"-arch", b"sm_86"], [b"-arch=compute_86"]):
             with self.subTest(options):
-                program = self.compile(b"-DADDED=sizeof(\"sm_\")", *options)
+                program = self.compile(b'-DADDED=sizeof("sm_")', *options)
                 self.assertIn(b".target sm_86", self.output(program, "CUBIN"))
                 self.assertEqual(self.output(program, "CUBIN"), self.output(program, "PTX"))
 
     def test_the_result_runs(self) -> None:
-        program = self.compile(b"-arch=sm_86", b"-DADDED=sizeof(\"sm_\")")
+        program = self.compile(b"-arch=sm_86", b'-DADDED=sizeof("sm_")')
         cuda = start_driver()
         name, module, function, memory = c_char_p(), c_void_p(), c_void_p(), c_void_p()
         self.assertEqual(nvrtc.nvrtcGetLoweredName(program, b"fill<3>", byref(name)), 0)

@@ -284,7 +284,9 @@ def wmma_jobs() -> Iterator[Job]:
     small = {"tf32": [(16, 16, 8)], "f64": [(8, 8, 4)], "s4": [(8, 8, 32)], "b1": [(8, 8, 128)]}
     for kind in ("f16", "bf16", "s8", *small):
         forms = [(types, modifiers) for types, modifiers in arithmetic(kind) if len({*types.split(".")[1:3]}) == 1]
-        for shape, (types, modifiers) in product(small.get(kind, large), forms + [("f16.f16.f16.f32", "")] * (kind == "f16")):
+        for shape, (types, modifiers) in product(
+            small.get(kind, large), forms + [("f16.f16.f16.f32", "")] * (kind == "f16")
+        ):
             for one, other, padded in (("row", "col", False), ("col", "row", True)):
                 factors = (one, other) if bits_of(kind) >= 8 else ("row", "col")
                 yield wmma(Product(*shape, types, modifiers), (*factors, one, other), padded)

@@ -108,7 +108,8 @@ void emit_reduce(Warp& warp, CallInst& call) {
   emit_lane_by_lane(warp, call, [&](LaneLoop& loop) { return over(loop.operand(call.getArgOperand(0))); });
 }
 
-void emit_matrix(Warp& warp, CallInst& call) {
+/// Hands the operands from the third on to a service as registers in memory, and takes the results back likewise.
+void emit_on_registers(Warp& warp, CallInst& call, function_ref<void(Value* inputs, Value* outputs)> service) {
   Builder& b = warp.b;
   constexpr unsigned kRegisterBytes = 4 * kWarpSize;
   const unsigned input_count = call.arg_size() - 2;
@@ -118,12 +119,29 @@ void emit_matrix(Warp& warp, CallInst& call) {
   for (unsigned i = 0; i < input_count; ++i) {
     b.CreateAlignedStore(warp.vector(call.getArgOperand(i + 2)), b.advance(inputs, i * kRegisterBytes), Align(64));
   }
-  b.service(offsetof(CpuServices, matrix), b.getVoidTy(), {b.getInt64(ir::constant_operand(call, 1)), inputs, outputs});
+  service(inputs, outputs);
   SmallVector<Value*> results;
   for (unsigned i = 0; i < output_count; ++i) {
     results.push_back(LaneLoop::collect(warp, b.advance(outputs, i * kRegisterBytes), b.getInt32Ty()));
   }
   warp.define_fields(call, results);
+}
+
+void emit_matrix(Warp& warp, CallInst& call) {
+  Builder& b = warp.b;
+  emit_on_registers(warp, call, [&](Value* inputs, Value* outputs) {
+    b.service(offsetof(CpuServices, matrix), b.getVoidTy(),
+              {b.getInt64(ir::constant_operand(call, 1)), inputs, outputs});
+  });
+}
+
+void emit_load_matrices(Warp& warp, CallInst& call) {
+  Builder& b = warp.b;
+  emit_on_registers(warp, call, [&](Value* rows, Value* outputs) {
+    b.service(offsetof(CpuServices, load_matrices), b.getVoidTy(),
+              {b.field(b.getPtrTy(), offsetof(CpuBlock, shared)), rows,
+               b.getInt32(call.getType()->getStructNumElements()), b.getInt32(ir::constant_operand(call, 1)), outputs});
+  });
 }
 
 void emit_barrier(Warp& warp, CallInst& call, Op op) {
@@ -193,6 +211,7 @@ void emit_intrinsic(Warp& warp, CallInst& call, Op op) {
     case Op::Ballot: return emit_ballot(warp, call);
     case Op::Match: return emit_match(warp, call);
     case Op::Reduce: return emit_reduce(warp, call);
+    case Op::LoadMatrices: return emit_load_matrices(warp, call);
     case Op::Matrix: return emit_matrix(warp, call);
     case Op::Barrier:
     case Op::BarrierArrive:

@@ -185,6 +185,16 @@ void multiply(MatrixOperation op, const uint32_t* a, uint32_t* d) {
   }
 }
 
+void interleave(__m128i (&lines)[8]) {
+  __m128i mixed[8];
+#pragma GCC unroll 4
+  for (unsigned i = 0; i < 4; ++i) {
+    mixed[2 * i] = _mm_unpacklo_epi16(lines[i], lines[i + 4]);
+    mixed[2 * i + 1] = _mm_unpackhi_epi16(lines[i], lines[i + 4]);
+  }
+  __builtin_memcpy(lines, mixed, sizeof mixed);
+}
+
 }  // namespace
 
 void multiply_matrices(uint64_t operation, const uint32_t* inputs, uint32_t* outputs) {
@@ -197,6 +207,23 @@ void multiply_matrices(uint64_t operation, const uint32_t* inputs, uint32_t* out
     case MatrixType::S8:
     case MatrixType::U8: return multiply<Bytes>(op, inputs, outputs);
     default: return multiply_elements(op, inputs, outputs);
+  }
+}
+
+void load_matrices(const uint8_t* shared, const uint32_t* rows, uint32_t count, uint32_t transpose, uint32_t* outputs) {
+  for (unsigned matrix = 0; matrix < count; ++matrix, rows += 8) {
+    __m128i lines[8];
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < 8; ++i) lines[i] = _mm_loadu_si128(reinterpret_cast<const __m128i*>(shared + rows[i]));
+    if (transpose != 0) {
+      // Three perfect shuffles swap the three bits of an element's row with those of its column.
+      interleave(lines);
+      interleave(lines);
+      interleave(lines);
+    }
+#pragma GCC unroll 4
+    for (unsigned q = 0; q < kQuarters; ++q)
+      store(outputs, matrix, q, _mm256_set_m128i(lines[2 * q + 1], lines[2 * q]));
   }
 }
 

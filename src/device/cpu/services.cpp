@@ -91,6 +91,7 @@ const image::CpuServices kServices{
     .release = release,
     .nanoseconds = platform::steady_nanoseconds,
     .matrix = multiply_matrices,
+    .load_matrices = load_matrices,
     .arrive = arrive,
 };
 

@@ -122,8 +122,12 @@ void transfer_matrices(Instruction& in) {
   const bool transposes = in.take("trans");
   const Address given = in.address(loads ? 1 : 0, in.choose("shared shared::cta") ? kShared : kGeneric);
   const Expr row_address = given.space == kShared ? given.value : (given.value.zext(64) - in.base_of(kShared)).zext(32);
-  Values registers = loads ? Values(count) : in.read_vector(in.operand(1), kB32, count);
+  if (loads) {
+    const Values operands{in.builder.i32(kAllLanes), in.builder.i32(transposes), row_address};
+    return in.write_vector(in.operand(0), kB32, in.builder.intrinsic_of_words(Op::LoadMatrices, operands, count));
+  }
 
+  const Values registers = in.read_vector(in.operand(1), kB32, count);
   const Expr lane = in.builder.intrinsic(Op::Lane);
   const Expr group = lane.lshr(2);
   const Expr column = (lane & 3) << 1;
@@ -132,24 +136,14 @@ void transfer_matrices(Instruction& in) {
       const Expr start = from_lane(in, row_address, row + 8 * matrix);
       return Address{kShared, start + (index << 1)};
     };
-    Expr& value = registers[matrix];
+    const Expr value = registers[matrix];
     if (transposes) {
-      const Address low = element(column, group);
-      const Address high = element(column + 1, group);
-      if (loads) {
-        const Expr first = in.builder.load(low, Scalar::I16);
-        value = concatenate(in.builder.load(high, Scalar::I16), first);
-      } else {
-        in.builder.store(low, {value.field(0, 16)});
-        in.builder.store(high, {value.field(16, 16)});
-      }
-    } else if (loads) {
-      value = in.builder.load(element(group, column), Scalar::I32);
+      in.builder.store(element(column, group), {value.field(0, 16)});
+      in.builder.store(element(column + 1, group), {value.field(16, 16)});
     } else {
       in.builder.store(element(group, column), {value});
     }
   }
-  if (loads) in.write_vector(in.operand(0), kB32, registers);
 }
 
 void transpose_matrix(Instruction& in) {

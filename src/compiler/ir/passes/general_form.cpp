@@ -99,7 +99,7 @@ class GeneralForm {
   static bool is_part_of_operation(Op op, const Use& operand) {
     const unsigned index = operand.getOperandNo();
     if (is_barrier(op)) return index == 1 && isa<ConstantInt>(operand);
-    return (op == Op::Reduce && index == 2) || (op == Op::Matrix && index == 1);
+    return (op == Op::Reduce && index == 2) || ((op == Op::Matrix || op == Op::LoadMatrices) && index == 1);
   }
 
   uint32_t kind_of(CallInst& site) {

@@ -40,6 +40,7 @@ Role role_of(const Instruction& instruction) {
     case Op::Ballot: return {kBallot, kBallot};
     case Op::Match: return {kMatch, kMatch};
     case Op::Reduce: return {kReduce, kReduce};
+    case Op::LoadMatrices:
     case Op::Matrix: return {kMatrix, kMatrix};
     case Op::Yield: return {0, ~0U};
     default: return {};
