@@ -21,9 +21,11 @@ def find_objects(build: Path) -> dict[Path, Path]:
 
 def check(source: Path, built: Path | None, build: Path) -> bool:
     """The build tool remakes an object when any of its headers changes, so a newer stamp means nothing has."""
-    stamp = built.with_suffix(".tidy") if built is not None and built.exists() else None
-    if stamp is not None and built is not None and stamp.exists():
-        if all(stamp.stat().st_mtime > path.stat().st_mtime for path in (source, built, CONFIGURATION)):
+    stamp = None
+    if built is not None and built.exists():
+        stamp = built.with_suffix(".tidy")
+        changed = max(path.stat().st_mtime for path in (source, built, CONFIGURATION))
+        if stamp.exists() and stamp.stat().st_mtime > changed:
             return True
     result = subprocess.run(["clang-tidy-22", "-p", build, "--quiet", source], capture_output=True, text=True)
     if result.returncode != 0:
