@@ -1,12 +1,13 @@
 # Foreign ABIs. An entry point NAME is defined as heddle_NAME in a room under src/api, which libheddle.so holds; a
 # generated library with the foreign soname exports NAME and jumps there.
 
-# heddle_api(NAME PREFIX regex HEADERS header... [DEFINES name...] [INCLUDE folder...] [USES target...])
+# heddle_api(NAME PREFIX regex HEADERS header... [DEFINES name...] [INCLUDE folder...] [USES target...]
+#            [LANGUAGE c++])
 #
 # Makes the room heddle_api_NAME from the current folder and puts it into libheddle.so. Its sources include the
 # generated "NAME_entries.h", which includes HEADERS and checks each entry point's signature against them.
 function(heddle_api name)
-  cmake_parse_arguments(API "" "PREFIX" "HEADERS;DEFINES;INCLUDE;USES" ${ARGN})
+  cmake_parse_arguments(API "" "PREFIX;LANGUAGE" "HEADERS;DEFINES;INCLUDE;USES" ${ARGN})
   set(room heddle_api_${name})
   heddle_room(api_${name} USES heddle_api_common cuda_headers ${API_USES})
   target_include_directories(${room} SYSTEM PRIVATE ${API_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR})
@@ -14,16 +15,19 @@ function(heddle_api name)
 
   set(abi --compiler ${CMAKE_C_COMPILER} --include ${API_INCLUDE} ${HEDDLE_CUDA_ROOT}/include --prefix ${API_PREFIX}
           --headers ${API_HEADERS} --defines ${API_DEFINES})
+  if(API_LANGUAGE)
+    list(APPEND abi --language ${API_LANGUAGE})
+  endif()
   set_target_properties(${room} PROPERTIES HEDDLE_ABI "${abi}")
   heddle_generate(entries.py API ${name} OUTPUT ${name}_entries.h)
   target_sources(${room} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}_entries.h)
 endfunction()
 
-# heddle_generate(SCRIPT API name OUTPUT file [SCAN] [BYPRODUCTS file...] [ARGS argument...])
+# heddle_generate(SCRIPT API name OUTPUT file [SCAN] [DEPENDS file...] [BYPRODUCTS file...] [ARGS argument...])
 #
 # Runs a script of src/api/generator on an API's headers. With SCAN it also reads the room's sources so far.
 function(heddle_generate script)
-  cmake_parse_arguments(RUN "SCAN" "API;OUTPUT" "BYPRODUCTS;ARGS" ${ARGN})
+  cmake_parse_arguments(RUN "SCAN" "API;OUTPUT" "BYPRODUCTS;DEPENDS;ARGS" ${ARGN})
   set(folder ${PROJECT_SOURCE_DIR}/src/api/generator)
   get_target_property(abi heddle_api_${RUN_API} HEDDLE_ABI)
   set(sources "")
@@ -35,22 +39,33 @@ function(heddle_generate script)
     OUTPUT ${RUN_OUTPUT}
     BYPRODUCTS ${RUN_BYPRODUCTS}
     COMMAND Python3::Interpreter -B ${folder}/${script} ${abi} --sources ${sources} --output ${RUN_OUTPUT} ${RUN_ARGS}
-    DEPENDS ${folder}/${script} ${folder}/abi.py ${sources}
+    DEPENDS ${folder}/${script} ${folder}/abi.py ${sources} ${RUN_DEPENDS}
     VERBATIM)
 endfunction()
 
+# heddle_bindings(API NAMESPACE)
+#
+# Defines the entry points that the current folder's bindings.txt lists, as calls of the functions in its routines.h.
+function(heddle_bindings api namespace)
+  set(table ${CMAKE_CURRENT_SOURCE_DIR}/bindings.txt)
+  heddle_generate(bindings.py API ${api} OUTPUT ${api}_bindings.cpp DEPENDS ${table}
+    ARGS --table ${table} --routines api/${api}/routines.h --namespace ${namespace})
+  target_sources(heddle_api_${api} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${api}_bindings.cpp)
+endfunction()
+
 # heddle_shim(TARGET API name SONAME soname STATUS type MISSING code [SYMBOL_VERSION version] [LINK file]
-#             [EXTRA function...])
+#             [VARIANT prefix] [EXTRA function...])
 #
 # Makes lib/heddle/SONAME, which exports every function of the API's headers, every one that the room defines, and
 # EXTRA. Those that the room lacks name themselves once and return MISSING (or 0, if their result is not a STATUS).
 # LINK is a symbolic link to the library. The coverage table goes to coverage/SONAME.md in the build tree.
+# Where versions of an ABI differ, a VARIANT has NAME jump to heddle_VARIANT_NAME if the room defines that.
 function(heddle_shim target)
-  cmake_parse_arguments(SHIM "" "API;SONAME;STATUS;MISSING;SYMBOL_VERSION;LINK" "EXTRA" ${ARGN})
+  cmake_parse_arguments(SHIM "" "API;SONAME;STATUS;MISSING;SYMBOL_VERSION;LINK;VARIANT" "EXTRA" ${ARGN})
   set(coverage ${PROJECT_BINARY_DIR}/coverage/${SHIM_SONAME}.md)
   heddle_generate(shim.py API ${SHIM_API} OUTPUT ${target}.c SCAN BYPRODUCTS ${coverage}
     ARGS --soname ${SHIM_SONAME} --status ${SHIM_STATUS} --missing ${SHIM_MISSING} --coverage ${coverage}
-         --extra ${SHIM_EXTRA})
+         --variant=${SHIM_VARIANT} --extra ${SHIM_EXTRA})
 
   add_library(${target} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${target}.c)
   set_target_properties(${target} PROPERTIES

@@ -65,6 +65,15 @@ struct Pitched {
   uint64_t slice_pitch = 0;
 };
 
+/// A library's host code, cut into pieces that may run in any order and at once. A piece never waits or throws.
+struct Routine {
+  const char* name = "";  ///< For messages.
+  uint64_t pieces = 0;
+  uint32_t piece_nanoseconds = 0;  ///< An estimate, which decides how many workers are woken.
+  uint64_t scratch_bytes = 0;      ///< What a piece may use at `scratch`, which is aligned to a page.
+  std::function<void(uint64_t piece, void* scratch)> run;
+};
+
 /// A point in one queue's work.
 class Marker {
  public:
@@ -90,6 +99,9 @@ class Queue {
   /// Runs a library routine that brings its own threads, while the device's workers sleep. An Error that it throws
   /// becomes the session's fault.
   virtual void call_provider(std::function<void()> routine) = 0;
+  /// Shares a routine among the device's workers, for a device of the kind "cpu". A bad address in it becomes the
+  /// session's fault.
+  virtual void share(Routine routine) = 0;
   virtual std::shared_ptr<Marker> mark(bool timed) = 0;
   /// Later work waits for a marker of any queue.
   virtual void wait_for(std::shared_ptr<Marker> marker) = 0;

@@ -69,6 +69,7 @@ const char* name_of(HandleKind kind) {
     case HandleKind::Module: return "module";
     case HandleKind::Function: return "function";
     case HandleKind::Pool: return "memory pool";
+    case HandleKind::Blas: return "cuBLAS instance";
   }
   return "object";
 }

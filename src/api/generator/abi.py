@@ -24,6 +24,7 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     """The options that every generator takes."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--compiler", required=True, help="a C compiler, used to preprocess")
+    parser.add_argument("--language", default="c", help="what the headers are read as: c or c++")
     parser.add_argument("--include", type=Path, nargs="+", required=True, help="folders that hold the headers")
     parser.add_argument("--headers", nargs="+", required=True)
     parser.add_argument("--defines", nargs="*", default=[])
@@ -38,7 +39,8 @@ def header_lines(options: argparse.Namespace) -> list[str]:
 
 
 def preprocess(options: argparse.Namespace) -> str:
-    command = [options.compiler, "-E", "-P", "-w", "-x", "c", "-", *(f"-I{folder}" for folder in options.include)]
+    command = [options.compiler, "-E", "-P", "-w", "-x", options.language, "-"]
+    command += [f"-I{folder}" for folder in options.include]
     source = "\n".join(["#define __attribute__(x)", *header_lines(options), ""])
     return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
 

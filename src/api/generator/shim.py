@@ -10,9 +10,9 @@ PRELUDE = r"""
 #error "jump stubs are written for x86-64 ELF"
 #endif
 void heddle_report_unimplemented(const char* name);
-#define JUMP(name) \
+#define JUMP(name, target) \
   __asm__(".text\n.globl " #name "\n.type " #name ",@function\n.p2align 3\n" #name ":\n" \
-          "jmp *heddle_" #name "@GOTPCREL(%rip)\n.size " #name ",.-" #name "\n");
+          "jmp *heddle_" #target "@GOTPCREL(%rip)\n.size " #name ",.-" #name "\n");
 #define MISSING(name, result) \
   __attribute__((visibility("default"))) long name(void) { heddle_report_unimplemented(#name); return result; }
 """
@@ -30,17 +30,20 @@ def main() -> None:
     parser.add_argument("--status", required=True, help="the type of the ABI's error codes")
     parser.add_argument("--missing", type=int, required=True, help="the code that a function we lack returns")
     parser.add_argument("--extra", nargs="*", default=[], help="names to export that no header declares")
+    parser.add_argument("--variant", help="heddle_VARIANT_NAME, where it is defined, stands in for heddle_NAME")
     parser.add_argument("--coverage", type=Path, required=True)
     options = parser.parse_args()
 
     functions = abi.declared_functions(abi.preprocess(options), options.prefix)
     implemented = abi.implemented_names(options.sources, options.prefix)
+    variants = abi.implemented_names(options.sources, f"{options.variant}_") if options.variant else set()
     names = sorted({*functions, *implemented, *options.extra})
 
     lines = [abi.NOTICE, PRELUDE]
     for name in names:
         if name in implemented:
-            lines.append(f"JUMP({name})")
+            variant = f"{options.variant}_{name}"
+            lines.append(f"JUMP({name}, {variant if variant in variants else name})")
         else:
             returns_status = name not in functions or functions[name].result == options.status
             lines.append(f"MISSING({name}, {options.missing if returns_status else 0})")

@@ -18,7 +18,7 @@ CommandList::CommandList(Scheduler& scheduler, HostThreads& host_threads, std::s
       oldest_(new Command),
       newest_(oldest_),
       last_done_(oldest_) {
-  for (Job* job : std::initializer_list<Job*>{&grid_job_, &transfer_job_}) {
+  for (Job* job : std::initializer_list<Job*>{&grid_job_, &transfer_job_, &routine_job_}) {
     job->session = session_.get();
     job->runner = this;
   }
@@ -94,6 +94,10 @@ Job* CommandList::job_for(const Command& command) {
     transfer_job_.assign(command.transfer);
     return &transfer_job_;
   }
+  if (command.kind == Command::Kind::Routine) {
+    routine_job_.assign(command.routine);
+    return &routine_job_;
+  }
   return nullptr;
 }
 
@@ -108,6 +112,7 @@ CommandList::Outcome CommandList::execute(Command& command, Worker& worker) {
       return other->post_when_reached(command.marker->point, *this) ? Outcome::HandedOver : Outcome::Done;
     }
     case Command::Kind::Grid:
+    case Command::Kind::Routine:
     case Command::Kind::Transfer: break;  // Dropped after a fault.
   }
   return Outcome::Done;

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "device/cpu/grid_job.h"
+#include "device/cpu/routine_job.h"
 #include "device/cpu/scheduler.h"
 #include "device/cpu/session_state.h"
 #include "device/cpu/timeline.h"
@@ -25,11 +26,12 @@ struct CpuMarker final : Marker {
 };
 
 struct Command {
-  enum class Kind : uint8_t { Grid, Transfer, HostCall, ProviderCall, Timestamp, Wait };
+  enum class Kind : uint8_t { Grid, Transfer, Routine, HostCall, ProviderCall, Timestamp, Wait };
   Command* next = nullptr;
   Kind kind = Kind::Grid;
   GridCommand grid;
   TransferCommand transfer;
+  Routine routine;
   std::function<void()> function;
   std::shared_ptr<CpuMarker> marker;
 };
@@ -97,6 +99,7 @@ class CommandList final : public Runner, public std::enable_shared_from_this<Com
   bool started_ = false;  ///< The next command needs nothing more when advance() is called again.
   GridJob grid_job_;
   TransferJob transfer_job_;
+  RoutineJob routine_job_;
 };
 
 }  // namespace heddle::device::cpu

@@ -28,6 +28,12 @@ void CpuQueue::call_host(std::function<void()> function) { call(Command::Kind::H
 
 void CpuQueue::call_provider(std::function<void()> routine) { call(Command::Kind::ProviderCall, std::move(routine)); }
 
+void CpuQueue::share(Routine routine) {
+  if (routine.pieces == 0) return;
+  commands_->append(Command::Kind::Routine,
+                    [&](Command& command, uint64_t /*point*/) { command.routine = std::move(routine); });
+}
+
 void CpuQueue::call(Command::Kind kind, std::function<void()> function) {
   commands_->append(kind, [&](Command& command, uint64_t /*point*/) { command.function = std::move(function); });
 }

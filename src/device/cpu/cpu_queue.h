@@ -16,6 +16,7 @@ class CpuQueue final : public Queue {
   void fill(Pitched to, Extent extent, uint32_t pattern, uint32_t pattern_bytes) override;
   void call_host(std::function<void()> function) override;
   void call_provider(std::function<void()> routine) override;
+  void share(Routine routine) override;
   std::shared_ptr<Marker> mark(bool timed) override;
   void wait_for(std::shared_ptr<Marker> marker) override;
   bool idle() const override { return commands_->timeline()->reached(commands_->appended()); }

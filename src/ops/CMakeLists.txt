@@ -1,0 +1,27 @@
+heddle_room(ops USES heddle_runtime)
+set(view ${PROJECT_BINARY_DIR}/rooms/ops)
+
+# The portable kernels: freestanding C++, compiled to PTX and embedded as text.
+find_program(HEDDLE_DEVICE_COMPILER clang++-22 REQUIRED)
+file(GLOB portable CONFIGURE_DEPENDS portable/*)
+add_custom_command(OUTPUT portable_ptx.cpp BYPRODUCTS portable.ptx DEPENDS ${portable} embed.cmake VERBATIM
+  COMMAND ${HEDDLE_DEVICE_COMPILER} --target=nvptx64-nvidia-cuda -march=sm_80 -x c++ -std=c++20 -O2 -S -ffreestanding
+          -fno-exceptions -fno-math-errno -fwrapv -fno-unroll-loops -Wall -Wextra -Werror -I${view}
+          ${CMAKE_CURRENT_SOURCE_DIR}/portable/kernels.cu -o portable.ptx
+  COMMAND ${CMAKE_COMMAND} -D INPUT=portable.ptx -D OUTPUT=portable_ptx.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
+target_sources(heddle_ops PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/portable_ptx.cpp)
+
+# The CPU's provider. It holds a private OpenBLAS, exports one symbol and needs only libc, so it loads beside any other
+# BLAS or C++ library. OpenBLAS must be a build with threads, since only that has the locks for concurrent callers.
+find_library(OPENBLAS_STATIC libopenblas.a PATH_SUFFIXES openblas-pthread REQUIRED)
+find_path(OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas-pthread openblas REQUIRED)
+file(GLOB provider CONFIGURE_DEPENDS cpu/*.cpp)
+add_library(heddle_blas MODULE ${provider})
+set_target_properties(heddle_blas PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HEDDLE_LIB_DIR})
+target_include_directories(heddle_blas PRIVATE ${view})
+target_include_directories(heddle_blas SYSTEM PRIVATE ${OPENBLAS_INCLUDE})
+target_compile_options(heddle_blas PRIVATE -mavx2 -mfma -mf16c -fno-exceptions -fno-math-errno -fwrapv)
+target_link_libraries(heddle_blas PRIVATE ${OPENBLAS_STATIC} Threads::Threads)
+target_link_options(heddle_blas PRIVATE
+  LINKER:--exclude-libs=ALL LINKER:--wrap=getenv LINKER:--as-needed LINKER:-z,defs LINKER:-z,nodelete)
+add_dependencies(heddle_ops heddle_blas)
