@@ -19,6 +19,8 @@ enum Ahead : uint32_t {
   kMatch = 1 << 5,
   kReduce = 1 << 6,
   kMatrix = 1 << 7,
+  /// Anything that could end another lane's polling, before a barrier that must wait for that lane too.
+  kProgress = 1 << 8,
 };
 
 struct Role {
@@ -42,7 +44,7 @@ Role role_of(const Instruction& instruction) {
     case Op::Reduce: return {kReduce, kReduce};
     case Op::LoadMatrices:
     case Op::Matrix: return {kMatrix, kMatrix};
-    case Op::Yield: return {0, ~0U};
+    case Op::Yield: return {0, kProgress};
     default: return {};
   }
 }
@@ -103,7 +105,11 @@ void Schedule::find_what_lies_ahead() {
       for (const BasicBlock* next : successors(nodes_[i].block)) ahead |= ahead_[index(next)];
       for (const Instruction& instruction : reverse(*nodes_[i].block)) {
         const uint32_t role = role_of(instruction).is;
-        if (role == kBarrier && op_of(&instruction) != Op::BarrierArrive) ahead &= kWrite;
+        if (role == kBarrier && op_of(&instruction) != Op::BarrierArrive) {
+          ahead &= kWrite;
+        } else if (role != 0) {
+          ahead |= kProgress;
+        }
         ahead |= role;
       }
       changed |= std::exchange(ahead_[i], ahead) != ahead;
