@@ -167,6 +167,12 @@ void restore_plain_values(Function& kernel) {
   restore_structs(kernel);
   restore_pointers(kernel);
   run_llvm_passes(kernel, "adce,unreachableblockelim,loop-simplify,lcssa");
+  // loop-simplify hoists invariant instructions, but a pointer must not live across a place where the code is cut.
+  for (Instruction* instruction : snapshot(kernel)) {
+    if (isa<IntToPtrInst>(instruction) && instruction->hasOneUse()) {
+      instruction->moveBefore(instruction->user_back()->getIterator());
+    }
+  }
 }
 
 }  // namespace heddle::ir
