@@ -46,7 +46,7 @@ class Programs(unittest.TestCase):
     def test_unsupported_instruction_fails_its_kernel_alone(self) -> None:
         done = self.run_program("unsupported")
         self.assertEqual(done.stdout, "refused cudaSuccess 42\n")
-        for detail in ("needs_hopper", r"line \d+", "wgmma"):
+        for detail in ("needs_hopper", r"line \d+", "wgmma", "needs_clusters.*reqnctapercluster"):
             self.assertRegex(done.stderr, detail)
 
 

@@ -14,6 +14,9 @@ Kernel lower_kernel(const image::KernelSource& source, llvm::Module& module) {
     if (entry.syntax == nullptr || !entry.syntax->is_kernel || !entry.syntax->has_body) {
       fail(Status::InvalidPtx, "the PTX does not define it");
     }
+    if (const auto& cluster = entry.syntax->cluster_blocks; cluster && *cluster != std::array<uint32_t, 3>{1, 1, 1}) {
+      fail(Status::NotSupported, "clusters of several blocks (.reqnctapercluster) are not supported");
+    }
     llvm::Function* function = program.require(entry);
     lower::FrameSizes frames;
     while (const auto next = program.next_pending()) {
