@@ -98,7 +98,8 @@ void write_words(Builder& builder, const Symbol& words, uint64_t offset, Expr va
 void load(Instruction& in) {
   const Access access(in, 1);
   in.take("nc");
-  const bool fetches_again = in.choose("cv ca cg cs lu") == 0;
+  // Both .cv and .cg pass by the cache that is not coherent, so programs poll with them.
+  const bool fetches_again = in.choose("cv cg ca cs lu").value_or(2) < 2;
   Values values;
   if (access.words != nullptr) {
     for (unsigned i = 0; i < access.elements(); ++i) {
@@ -146,6 +147,7 @@ Expr source_bytes(Instruction& in, uint64_t size, bool has_policy) {
 /// cp.async copies at once, so there is never anything to wait for.
 void copy_async(Instruction& in) {
   in.require("async");
+  if (in.take("mbarrier")) return arrive_after_copies(in);
   if (const auto step = in.choose("wait_group commit_group wait_all")) {
     if (*step == 0) in.read_constant(0);
     return;

@@ -34,10 +34,14 @@ Rules convert_rules();
 Rules float_rules();
 Rules integer_rules();
 Rules matrix_rules();
+Rules memory_barrier_rules();
 Rules memory_rules();
 Rules move_rules();
 Rules video_rules();
 Rules warp_rules();
+
+/// cp.async.mbarrier, once those three words are taken.
+void arrive_after_copies(Instruction& in);
 
 void lower_instruction(Routine& routine, const ptx::Instruction& syntax);
 
