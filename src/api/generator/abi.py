@@ -49,7 +49,7 @@ def declared_functions(text: str, prefix: str) -> dict[str, Function]:
     """The prototypes in preprocessed text. Inline definitions and typedefs are left out."""
     prototype = re.compile(rf"(?:extern )?([\w *]+?[ *])((?:{prefix})\w*) ?\((.*)\)")
     functions = {}
-    for statement in text.split(";"):
+    for statement in text.replace('extern "C" {', "").split(";"):
         match = prototype.fullmatch(" ".join(statement.rpartition("}")[2].split()))
         if match and "{" not in statement.rpartition("}")[2] and not {"typedef", "return"} & set(match[1].split()):
             functions[match[2]] = Function(match[2], match[1].strip(), match[3].strip())
