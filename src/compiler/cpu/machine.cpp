@@ -27,8 +27,9 @@ void start_llvm() {
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
   LLVMInitializeX86AsmPrinter();
-  // A second scheduling pass costs up to a tenth of the compile time, and gains nothing on an out-of-order core.
-  const char* const options[] = {"heddle", "-disable-post-ra"};
+  // A second scheduling pass costs up to a tenth of the compile time, and gains nothing on an out-of-order core. The
+  // first is quadratic in the accesses that it tracks at once, and unrolled kernels have thousands in a block.
+  const char* const options[] = {"heddle", "-disable-post-ra", "-dag-maps-huge-region=64"};
   LLVMParseCommandLineOptions(std::size(options), options, "");
 }
 
