@@ -165,7 +165,8 @@ void Schedule::add_divergent_branch(unsigned branch) {
     pending.erase(pending.begin());
     Node& node = nodes_[current];
     node.own_mask |= node.parent <= branch;
-    for (const auto& other : pending) node.parked_ahead |= ahead_[other.first];
+    // Lanes on this same path can have parted only at a later branch, which is followed by itself if it diverges.
+    for (const auto& [other, other_path] : pending) node.parked_ahead |= other_path != path ? ahead_[other] : 0;
     leave(current, path);
   }
 }
