@@ -39,6 +39,7 @@ struct EntryHeader {
 static_assert(sizeof(EntryHeader) == 64);
 
 constexpr uint16_t kPtxKind = 1;
+constexpr uint16_t kLinkedPtxKind = 0x4448;  // Our own. Such entries are all used, where the others are alternatives.
 constexpr uint64_t kLz4Flag = 0x2000;
 constexpr uint64_t kZstdFlag = 0x8000;
 constexpr uint64_t kArchitectureFlag = 0x100000;  // sm_90a
@@ -56,6 +57,15 @@ void check_size(uint64_t bytes) {
   if (bytes > kMostPtxBytes) {
     fail(Status::InvalidImage, "a PTX unit has {} bytes, but the limit is {}", bytes, kMostPtxBytes);
   }
+}
+
+[[noreturn]] void fail_too_many_units() {
+  fail(Status::InvalidImage, "a module links more than the limit of {} units", kMostUnits);
+}
+
+template <typename Header>
+std::string_view bytes_of(const Header& header) {
+  return {reinterpret_cast<const char*>(&header), sizeof header};
 }
 
 Payload read_payload(const Region& container, uint64_t offset, const EntryHeader& entry) {
@@ -81,13 +91,17 @@ void read_container(const Region& container, uint32_t capability, Contents& cont
   const uint64_t end = container_bytes(container);
   std::optional<EntryHeader> best;
   uint64_t best_offset = 0;
+  const size_t units_before = contents.units.size();
   for (uint64_t offset = container.read<ContainerHeader>(0, "a fatbin's header").header_bytes; offset < end;) {
     const auto entry = container.read<EntryHeader>(offset, "the header of a fatbin entry");
     if (entry.header_bytes < sizeof entry || entry.header_bytes > end - offset ||
         entry.padded_bytes > end - offset - entry.header_bytes) {
       fail(Status::InvalidImage, "the fatbin entry at offset {} does not fit in the fatbin's {} bytes", offset, end);
     }
-    if (entry.kind == kPtxKind && (!best || rank(entry, capability) < rank(*best, capability))) {
+    if (entry.kind == kLinkedPtxKind) {
+      if (contents.units.size() == kMostUnits) fail_too_many_units();
+      contents.units.push_back(read_payload(container, offset, entry));
+    } else if (entry.kind == kPtxKind && (!best || rank(entry, capability) < rank(*best, capability))) {
       best = entry;
       best_offset = offset;
     }
@@ -95,7 +109,7 @@ void read_container(const Region& container, uint32_t capability, Contents& cont
   }
   if (best) {
     contents.units.push_back(read_payload(container, best_offset, *best));
-  } else {
+  } else if (contents.units.size() == units_before) {
     ++contents.units_without_ptx;
   }
 }
@@ -120,7 +134,7 @@ void read_wrapper(const Region& image, uint32_t capability, Contents& contents) 
     if (address == 0) return;
     read_container(region_at(address), capability, contents);
   }
-  fail(Status::InvalidImage, "a module links more than the limit of {} units", kMostUnits);
+  fail_too_many_units();
 }
 
 bool looks_like_ptx(std::string_view text) {
@@ -157,6 +171,20 @@ void find_ptx(const Region& image, uint32_t capability, Contents& contents) {
   check_size(text.size());
   if (!looks_like_ptx(text)) fail(Status::InvalidImage, "the image is neither a fatbin, nor a cubin, nor PTX");
   contents.units.push_back({.bytes = text, .unpacked_bytes = text.size(), .bare = true});
+}
+
+void append_linked_unit(std::string& container, const Payload& unit) {
+  EntryHeader entry{.kind = kLinkedPtxKind, .header_bytes = sizeof entry, .padded_bytes = unit.bytes.size()};
+  if (unit.compression != Compression::None) {
+    entry.compressed_bytes = unit.bytes.size();
+    entry.flags = unit.compression == Compression::Zstd ? kZstdFlag : kLz4Flag;
+    entry.unpacked_bytes = unit.unpacked_bytes;
+  }
+  if (container.empty()) container.resize(sizeof(ContainerHeader));
+  container.append(bytes_of(entry)).append(unit.bytes);
+  const ContainerHeader header{Region(kContainerMagic).read<uint32_t>(0, "the magic"), 1, sizeof header,
+                               container.size() - sizeof header};
+  container.replace(0, sizeof header, bytes_of(header));
 }
 
 UnitText::UnitText(const Payload& payload) : view_(payload.bytes) {

@@ -48,6 +48,9 @@ void find_ptx(const Region& image, uint32_t capability, Contents& contents);
 /// The size of a container, with its header.
 uint64_t container_bytes(const Region& container);
 
+/// Adds a unit to a container, at first empty, all of whose units are linked when it is loaded.
+void append_linked_unit(std::string& container, const Payload& unit);
+
 /// The text of a payload, up to its first NUL. If the payload is not compressed, this only points into it.
 class UnitText {
  public:

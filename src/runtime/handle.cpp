@@ -68,6 +68,7 @@ const char* name_of(HandleKind kind) {
     case HandleKind::Kernel: return "kernel";
     case HandleKind::Module: return "module";
     case HandleKind::Function: return "function";
+    case HandleKind::Linker: return "link state";
     case HandleKind::Pool: return "memory pool";
     case HandleKind::Blas: return "cuBLAS instance";
   }

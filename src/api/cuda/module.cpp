@@ -2,66 +2,12 @@
 
 #include "runtime/module.h"
 
-#include <chrono>
-#include <cstring>
-
-#include "api/cuda/common.h"
+#include "api/cuda/jit_options.h"
 
 using namespace heddle;
 using namespace heddle::cuda;
 
 namespace {
-
-/// The options of a load. Most tune NVIDIA's compiler and mean nothing to ours; the rest are outputs.
-class JitOptions {
- public:
-  JitOptions() = default;
-  JitOptions(unsigned count, const CUjit_option* options, void** values) {
-    require(count == 0 || (options && values), "the JIT options are null");
-    for (unsigned i = 0; i < count; ++i) {
-      require(static_cast<unsigned>(options[i]) < CU_JIT_NUM_OPTIONS, "unknown JIT option");
-      values_[options[i]] = &values[i];
-    }
-    if (void** symbols = values_[CU_JIT_GLOBAL_SYMBOL_COUNT]; symbols && static_cast<unsigned>(number(*symbols)) != 0) {
-      fail(Status::NotSupported, "CU_JIT_GLOBAL_SYMBOL_NAMES is not implemented");
-    }
-  }
-
-  /// Runs `load`, and fills the logs.
-  template <typename Load>
-  std::shared_ptr<code::Program> run(const Load& load) const {
-    const auto start = std::chrono::steady_clock::now();
-    try {
-      std::shared_ptr<code::Program> program = load();
-      finish("", std::chrono::steady_clock::now() - start);
-      return program;
-    } catch (const Error& error) {
-      finish(error.what(), std::chrono::steady_clock::now() - start);
-      throw;
-    }
-  }
-
- private:
-  void finish(std::string_view error, std::chrono::duration<float, std::milli> time) const {
-    write_log(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "");
-    write_log(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, error);
-    const float milliseconds = time.count();
-    if (void** slot = values_[CU_JIT_WALL_TIME])
-      std::memcpy(static_cast<void*>(slot), &milliseconds, sizeof milliseconds);
-  }
-
-  void write_log(CUjit_option buffer_option, CUjit_option size_option, std::string_view text) const {
-    if (!values_[buffer_option] || !values_[size_option]) return;
-    char* buffer = static_cast<char*>(*values_[buffer_option]);
-    const auto capacity = static_cast<unsigned>(number(*values_[size_option]));
-    if (!buffer || capacity == 0) return;
-    const size_t length = text.copy(buffer, capacity - 1);
-    buffer[length] = '\0';
-    give(values_[size_option], length);
-  }
-
-  std::array<void**, CU_JIT_NUM_OPTIONS> values_{};
-};
 
 code::LoadOptions load_options(unsigned count = 0, const CUlibraryOption* options = nullptr) {
   require(count == 0 || options, "the library options are null");
