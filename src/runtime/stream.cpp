@@ -102,6 +102,17 @@ void Stream::follow_blocking_streams() {
   }
 }
 
+// A question or a wait of the host must add nothing to the legacy queue: blocking streams would inherit those waits,
+// and so come to wait for each other.
+std::vector<std::shared_ptr<Stream>> Stream::unfollowed_streams() {
+  if (role_ != Role::Legacy) return {};
+  const std::lock_guard lock(order_mutex_);
+  if (!context().blocking_work_) return {};
+  std::vector<std::shared_ptr<Stream>> streams = context().streams();
+  std::erase_if(streams, [](const auto& stream) { return !stream->unseen_by_legacy_; });
+  return streams;
+}
+
 void Stream::order() {
   if (role_ == Role::Legacy) {
     follow_blocking_streams();
@@ -182,13 +193,15 @@ void Stream::finish() {
 }
 
 void Stream::synchronize() {
-  if (role_ == Role::Legacy) follow_blocking_streams();
+  for (const auto& stream : unfollowed_streams()) stream->finish();
   finish();
   context().synchronized();
 }
 
 bool Stream::query() {
-  if (role_ == Role::Legacy) follow_blocking_streams();
+  for (const auto& stream : unfollowed_streams()) {
+    if (!stream->queue_idle()) return false;
+  }
   if (!queue_->idle()) return false;
   drop_finished();
   context().synchronized();

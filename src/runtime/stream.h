@@ -91,6 +91,8 @@ class Stream : public Resource {
   void on_close() override { closed_ = true; }
   void order();
   void follow_blocking_streams();
+  /// For the legacy stream, the blocking streams with work that its queue does not wait for.
+  std::vector<std::shared_ptr<Stream>> unfollowed_streams();
   void follow(Stream& other);
   void publish();
   void drop_finished();

@@ -45,6 +45,18 @@ TEST_F(Streams, BlockingOnesAndTheLegacyOneFollowEachOther) {
   }
 }
 
+TEST_F(Streams, AskingAboutTheLegacyOneDoesNotTieOthersTogether) {
+  CUstream held = create_stream(CU_STREAM_DEFAULT);
+  CUstream free = create_stream(CU_STREAM_DEFAULT);
+  upload({0});
+  Gate gate(held);
+  FAILS(cuStreamQuery(nullptr), NOT_READY);
+  EXPECT_OK(cuEventQuery(record(free)));
+  gate.open();
+  OK(cuStreamSynchronize(nullptr));
+  EXPECT_TRUE(gate.passed());
+}
+
 TEST_F(Streams, OthersAreIndependent) {
   expect_independent(create_stream(), nullptr);
   expect_independent(nullptr, create_stream());
