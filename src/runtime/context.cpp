@@ -86,7 +86,7 @@ void Context::set_flags(uint32_t flags) {
 void Context::report_fault(const Error& fault) {
   if (fault_reported_.exchange(true)) return;
   session_->flush_output();
-  report_once(fault.what());
+  report(fault.what());
 }
 
 void Context::check() {

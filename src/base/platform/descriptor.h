@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <string_view>
 #include <utility>
 
 namespace heddle::platform {
@@ -20,6 +22,9 @@ class Descriptor {
 
   /// The lowest number that one can have.
   static constexpr int kLowest = 4;
+
+  /// Appends to a file that holds `size` bytes. On failure it sets errno, and never raises SIGXFSZ.
+  bool write(std::string_view bytes, uint64_t size = 0) const;
 
   int number() const { return number_; }
   explicit operator bool() const { return number_ >= 0; }

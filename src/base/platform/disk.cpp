@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,18 +35,7 @@ std::optional<uint64_t> regular_size(const Descriptor& file) {
 
 bool append(const Descriptor& file, std::string_view bytes) {
   const std::optional<uint64_t> size = regular_size(file);
-  if (!size) return false;
-  // Past this limit a write would raise SIGXFSZ, which ends the host.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && *size + bytes.size() > limit.rlim_cur) {
-    errno = EFBIG;
-    return false;
-  }
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.number(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return true;
+  return size && file.write(bytes, *size);
 }
 
 }  // namespace

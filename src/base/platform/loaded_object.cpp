@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/platform/descriptor.h"
 
 namespace heddle::platform {
 namespace {
@@ -59,24 +60,14 @@ std::string descriptor_folder() {
   return fmt::format("/proc/{}/fd", process.data());
 }
 
-bool write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return true;
-}
-
-/// Fills, loads and closes `file`. On failure it gives null, and sets `problem` if that is still empty.
-void* load_through(int file, const std::string& path, std::string_view bytes, std::string& problem) {
-  const bool written = file >= 0 && write_all(file, bytes);
+/// Fills and loads `file`. On failure it gives null, and sets `problem` if that is still empty.
+void* load_through(const Descriptor& file, const std::string& path, std::string_view bytes, std::string& problem) {
+  const bool written = file && file.write(bytes);
   void* const handle = written ? dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) : nullptr;
   if (handle == nullptr) {
     const char* const reason = written ? dlerror() : std::strerror(errno);
     if (problem.empty() && reason != nullptr) problem = reason;
   }
-  if (file >= 0) close(file);
   return handle;
 }
 
@@ -88,16 +79,16 @@ LoadedObject::LoadedObject(std::string_view name, std::string_view bytes) {
 
   std::string problem;
   const std::string descriptors = descriptor_folder();
-  const int memory = memfd_create("heddle-kernel", MFD_CLOEXEC);
-  handle_ = load_through(memory, unique_path(descriptors, std::to_string(memory)), bytes, problem);
+  const Descriptor memory(memfd_create("heddle-kernel", MFD_CLOEXEC));
+  handle_ = load_through(memory, unique_path(descriptors, std::to_string(memory.number())), bytes, problem);
 
   // Some systems have no /proc, or forbid running code from anonymous files.
   for (const char* folder : std::array<const char*, 3>{std::getenv("TMPDIR"), "/tmp", "/dev/shm"}) {
     if (handle_ != nullptr || folder == nullptr) continue;
     std::string path = fmt::format("{}/heddle-kernel-XXXXXX", folder);
-    const int file = mkostemp(path.data(), O_CLOEXEC);
+    const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
     handle_ = load_through(file, unique_path(folder, path.substr(path.rfind('/') + 1)), bytes, problem);
-    if (file >= 0) unlink(path.c_str());
+    if (file) unlink(path.c_str());
   }
   if (handle_ == nullptr) fail(Status::OperatingSystem, "cannot load the code of {}: {}", name, problem);
 }

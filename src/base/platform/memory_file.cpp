@@ -11,7 +11,7 @@
 namespace heddle::platform {
 
 MemoryFile::MemoryFile(const char* name, std::string_view bytes) : file_(memfd_create(name, MFD_CLOEXEC)) {
-  if (!file_ || write(file_.number(), bytes.data(), bytes.size()) != static_cast<ssize_t>(bytes.size())) {
+  if (!file_ || !file_.write(bytes)) {
     fail(Status::OperatingSystem, "cannot hold {} in memory: {}", name, std::strerror(errno));
   }
 }

@@ -1,6 +1,7 @@
 """Runs whole programs under Heddle, and checks what a user sees: test_programs.py HEDDLE FOLDER_OF_PROGRAMS."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -36,6 +37,13 @@ class Programs(unittest.TestCase):
         again = self.run_program("app_plain")
         self.assertEqual(again.stdout, APP_OUTPUT)
         self.assertNotIn("compiled", again.stderr)
+
+    def test_file_size_limit_is_named_and_does_not_kill(self) -> None:
+        self.run_program("app_plain")
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        self.addCleanup(resource.setrlimit, resource.RLIMIT_FSIZE, before)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (512, before[1]))
+        self.assertIn("File too large", self.run_program("app_plain").stderr)
 
     def test_binary_without_ptx_names_the_file_and_the_flag(self) -> None:
         done = self.run_program("app_without_ptx")
