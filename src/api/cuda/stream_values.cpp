@@ -17,9 +17,11 @@ namespace {
 using Operation = std::function<void(Stream&)>;
 
 template <typename Word>
-std::shared_ptr<Mapping> mapping_of_word(Address address) {
+std::shared_ptr<Mapping> mapping_of_word(Address address, Access access) {
   require(address % sizeof(Word) == 0, "the address is not aligned to its word");
-  return memory::get(address, sizeof(Word));
+  std::shared_ptr<Mapping> mapping = memory::get(address, sizeof(Word));
+  memory::check_access(*mapping, address, sizeof(Word), access);
+  return mapping;
 }
 
 template <typename Word>
@@ -36,7 +38,7 @@ template <typename Word>
 Operation wait_value(Address address, Word value, unsigned flags) {
   if (flags & CU_STREAM_WAIT_VALUE_FLUSH) fail(Status::NotSupported, "flushing remote writes is not implemented");
   require(flags <= CU_STREAM_WAIT_VALUE_NOR, "unknown flags");
-  return [=, mapping = mapping_of_word<Word>(address)](Stream& stream) {
+  return [=, mapping = mapping_of_word<Word>(address, Access::Read)](Stream& stream) {
     // After a fault, the work that would have written the word is dropped.
     stream.call_host([address, value, flags, mapping, session = &stream.context().session()] {
       const std::atomic_ref word(*reinterpret_cast<Word*>(address));
@@ -50,7 +52,7 @@ Operation wait_value(Address address, Word value, unsigned flags) {
 template <typename Word>
 Operation write_value(Address address, Word value, unsigned flags) {
   require(flags <= CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER, "unknown flags");
-  mapping_of_word<Word>(address);
+  mapping_of_word<Word>(address, Access::ReadWrite);
   return [=](Stream& stream) {
     const auto source = std::make_shared<Word>(value);
     copy(stream, {{address}, true}, {{number(source.get())}}, {sizeof(Word)}, Ordering::InStream);
