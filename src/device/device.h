@@ -156,6 +156,10 @@ class Device {
   virtual std::unique_ptr<Session> create_session() = 0;
   /// `name` is for messages.
   virtual std::shared_ptr<const Kernel> load(const std::string& name, const image::CompiledKernel& compiled) = 0;
+  /// Loading in two steps, for a kernel that is still being compiled. Launches of a declared kernel may be queued,
+  /// behind a host function that defines it or throws.
+  virtual std::shared_ptr<Kernel> declare(const std::string& name, const image::KernelInfo& info) = 0;
+  virtual void define(Kernel& kernel, const image::CompiledKernel& compiled) = 0;
 
   /// Aligned to 512 bytes, with no defined contents. Throws OutOfMemory.
   virtual Address allocate(uint64_t bytes, MemoryKind kind) = 0;

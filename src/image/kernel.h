@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -57,10 +58,31 @@ struct Target {
   std::string switches;  ///< The value of HEDDLE_CODEGEN.
 };
 
+/// An unsigned integer of 1, 2 or 4 bytes among a kernel's packed parameters.
+struct Field {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  auto operator<=>(const Field&) const = default;
+};
+
+/// A field whose value leaves much of the kernel dead.
+struct Selector {
+  Field field;
+  bool counts = false;  ///< It says how many steps of a chain run, and not which case of a switch.
+};
+
+/// Compiled code may assume that the field is from `low` to `high`.
+struct Assumption {
+  Field field;
+  uint32_t low = 0;
+  uint32_t high = 0;
+};
+
 struct CompileRequest {
   KernelSource source;
   Target target;
   BlockShape block;
+  std::vector<Assumption> assumptions;
 };
 
 /// What a launch must give a compiled kernel. Parameters are packed in order, each at its natural or declared
@@ -73,6 +95,12 @@ struct KernelInfo {
   uint32_t local_bytes = 0;          ///< For each thread, without the stack.
   bool uses_stack = false;           ///< Recursion or `alloca`: each thread also needs the context's stack size.
   uint32_t warp_frame_bytes = 0;     ///< CPU only: see CpuBlock::frames.
+};
+
+/// What is known of a kernel once it is lowered. It holds for all of its variants.
+struct Outline {
+  KernelInfo info;  ///< Without `warp_frame_bytes`.
+  std::vector<Selector> selectors;
 };
 
 struct CompiledKernel {

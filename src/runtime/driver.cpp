@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/platform/identity.h"
 #include "base/settings.h"
+#include "runtime/code/compile_pool.h"
 #include "runtime/context.h"
 #include "runtime/device_names.h"
 
@@ -60,9 +61,11 @@ std::vector<device::Device*> select_devices() {
 void finish_at_exit() {
   using namespace std::chrono_literals;
   if (state != State::Ready) return;
-  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  constexpr auto kPatience = 5s;
+  auto deadline = std::chrono::steady_clock::now() + kPatience;
   for (const std::shared_ptr<Context>& context : Context::all()) {
     while (!work_abandoned && !context->idle()) {
+      if (code::is_compiling()) deadline = std::chrono::steady_clock::now() + kPatience;
       work_abandoned = std::chrono::steady_clock::now() > deadline;
       std::this_thread::sleep_for(1ms);
     }

@@ -80,7 +80,7 @@ void launch_packed(Stream& stream, Function& function, const LaunchShape& shape,
   check_shape(function, shape);
   const bool small =
       volume(shape.grid) < kSmallLaunchThreads && volume(shape.grid) * volume(shape.block) < kSmallLaunchThreads;
-  const Function::Code& code = function.code_for({shape.block, small});
+  const Function::Code& code = function.code_for({shape.block, small, packed.first(entry.parameter_bytes)});
   const device::Launch work{.kernel = code.kernel,
                             .grid = shape.grid,
                             .block = shape.block,
@@ -88,7 +88,10 @@ void launch_packed(Stream& stream, Function& function, const LaunchShape& shape,
                             .cooperative = shape.cooperative,
                             .parameters = packed.first(entry.parameter_bytes),
                             .variables = code.variables};
-  stream.submit([&](device::Queue& queue) { queue.launch(work); });
+  stream.submit([&](device::Queue& queue) {
+    if (code.pending && !code.pending->defined()) queue.call_host([pending = code.pending] { pending->define(); });
+    queue.launch(work);
+  });
   static const bool blocking = settings::kLaunchBlocking.flag();
   if (blocking) stream.synchronize();
 }

@@ -16,7 +16,8 @@ struct LaunchShape {
 };
 
 /// `packed` holds the parameters at their offsets, and has been read on return. Throws InvalidValue for a shape that
-/// the device or the kernel forbids, CooperativeLaunchTooLarge, or the compiler's error, none of which is sticky.
+/// the device or the kernel forbids, CooperativeLaunchTooLarge, or the compiler's objection to the PTX, none of which
+/// is sticky. The stream waits for the rest of a compile, whose failure is.
 void launch_packed(Stream& stream, Function& function, const LaunchShape& shape, std::span<const std::byte> packed);
 
 /// The same, with a pointer to each parameter.

@@ -6,6 +6,14 @@
 
 namespace heddle::runtime {
 
+void PendingKernel::define() {
+  const std::lock_guard lock(mutex_);
+  if (defined()) return;
+  device_.define(*kernel_, *compiled_.finish());
+  compiled_ = {};
+  defined_.store(true, std::memory_order_release);
+}
+
 std::shared_ptr<Function> Function::resolve(Handle handle, Context& context) {
   if (const auto kernel = handles::find<Kernel>(handle)) {
     const std::shared_ptr<Module> module = kernel->library().module_in(context);
@@ -34,28 +42,27 @@ const Function::Code* Function::find_code(const code::LaunchFacts& launch) const
   return general;
 }
 
-code::Compiled Function::compile(const code::LaunchFacts& launch) {
-  if (rejection_) throw Error(*rejection_);
-  const device::Properties& properties = module_.context().device().properties();
-  try {
-    return module_.library().program().compile(kernel_.index(), {properties.target, properties.fingerprint}, launch);
-  } catch (const Error& error) {
-    if (error.status() == Status::InvalidPtx || error.status() == Status::NotSupported) rejection_ = error;
-    throw;
-  }
-}
-
-const Function::Code& Function::code_for(const code::LaunchFacts& launch) {
+const Function::Code& Function::code_for(const code::LaunchFacts& launch, bool wait) {
   if (const Code* code = find_code(launch)) return *code;
   const std::lock_guard lock(mutex_);
   if (const Code* code = find_code(launch)) return *code;
 
-  const code::Compiled compiled = compile(launch);
+  code::Program& program = module_.library().program();
+  device::Device& backend = module_.context().device().backend();
+  const code::Machine machine{backend.properties().target, backend.properties().fingerprint};
+  const code::Compiled compiled = wait ? program.compile(kernel_.index(), machine, launch)
+                                       : program.begin_compile(kernel_.index(), machine, launch);
   auto code = std::make_unique<Code>();
   code->scope = compiled.scope;
-  code->kernel = module_.context().device().backend().load(kernel_.entry().name, *compiled.kernel);
+  if (compiled.finish) {
+    const std::shared_ptr<device::Kernel> declared = backend.declare(kernel_.entry().name, compiled.kernel->info);
+    code->kernel = declared;
+    code->pending = std::make_shared<PendingKernel>(backend, declared, compiled);
+  } else {
+    code->kernel = backend.load(kernel_.entry().name, *compiled.kernel);
+  }
   for (const image::SymbolRef& variable : compiled.kernel->info.variables) {
-    code->variables.push_back(module_.variables().address_of(module_.library().program().resolve(variable)));
+    code->variables.push_back(module_.variables().address_of(program.resolve(variable)));
   }
   code->older = std::move(code_);
   code_ = std::move(code);
@@ -66,7 +73,7 @@ const Function::Code& Function::code_for(const code::LaunchFacts& launch) {
 void Function::load() {
   constexpr uint32_t kCommonBlock = 256;
   const Dim3 likely{std::min(kCommonBlock, kernel_.max_threads_per_block()), 1, 1};
-  if (!loaded()) code_for({kernel_.entry().required_threads.value_or(likely)});
+  if (!loaded()) code_for({kernel_.entry().required_threads.value_or(likely)}, true);
 }
 
 Module::Module(Context& context, std::shared_ptr<Library> library, bool owns_library)

@@ -5,7 +5,25 @@
 
 namespace heddle::runtime {
 
-/// A kernel in one context. It is compiled at its first launch, and again for a block shape that no code fits.
+/// A declared kernel whose compile may not have ended. Queued work shares it, so it may outlive its module.
+class PendingKernel {
+ public:
+  PendingKernel(device::Device& device, std::shared_ptr<device::Kernel> kernel, code::Compiled compiled)
+      : device_(device), kernel_(std::move(kernel)), compiled_(std::move(compiled)) {}
+
+  bool defined() const { return defined_.load(std::memory_order_acquire); }
+  /// Waits for the compiler, and throws its error.
+  void define();
+
+ private:
+  device::Device& device_;
+  const std::shared_ptr<device::Kernel> kernel_;
+  std::atomic<bool> defined_{false};
+  std::mutex mutex_;
+  code::Compiled compiled_;
+};
+
+/// A kernel in one context. It is compiled at its first launch, and again for a launch that no code fits.
 class Function {
  public:
   static constexpr HandleKind kKind = HandleKind::Function;
@@ -13,6 +31,7 @@ class Function {
   struct Code {
     code::Scope scope;
     std::shared_ptr<const device::Kernel> kernel;
+    std::shared_ptr<PendingKernel> pending;  ///< If set, it must be defined before `kernel` runs.
     std::vector<Address> variables;
     std::unique_ptr<const Code> older;
   };
@@ -29,14 +48,14 @@ class Function {
   uint32_t max_dynamic_shared_bytes();
 
   /// Takes no lock once there is code that fits. The result lives as long as the function.
-  const Code& code_for(const code::LaunchFacts& launch);
+  /// Unless it is to `wait`, new code may still be pending.
+  const Code& code_for(const code::LaunchFacts& launch, bool wait = false);
   /// Makes sure that there is some code, so that a compiler's error shows before any launch.
   void load();
   bool loaded() const { return newest_ != nullptr; }
 
  private:
   const Code* find_code(const code::LaunchFacts& launch) const;
-  code::Compiled compile(const code::LaunchFacts& launch);
 
   Module& module_;
   Kernel& kernel_;
@@ -45,7 +64,6 @@ class Function {
   std::atomic<const Code*> newest_{nullptr};
   std::mutex mutex_;
   std::unique_ptr<const Code> code_;
-  std::optional<Error> rejection_;  ///< A fault of the kernel's text, which compiling again would only repeat.
 };
 
 class Module : public Resource {

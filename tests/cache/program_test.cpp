@@ -32,7 +32,7 @@ class Programs : public Scratch {
 
   static std::shared_ptr<Program> load() {
     std::string text = kPtxHeader;
-    for (const char* name : {"good", "other", "unsupported", "killed", "aborts", "hangs", "surroundings"}) {
+    for (const char* name : {"good", "other", "unsupported", "killed", "aborts", "hangs", "surroundings", "selects"}) {
       text += fmt::format(".entry {}() {{ ret; }}\n", name);
     }
     text += ".entry large() {";
@@ -110,6 +110,44 @@ TEST_F(Programs, UseAPrecompiledLargeKernelForEveryLaunch) {
     for (const uint32_t x : {5, 64}) EXPECT_EQ(compile("large", {x, 1, 1}).scope.block.kind, Kind::Any);
   });
   EXPECT_EQ(compiles().size(), 1U);
+}
+
+TEST_F(Programs, BoundSpecialisedVariantsAndCompileNothingTheSecondTime) {
+  const auto is_specialised = [&](uint32_t count, uint32_t choice) {
+    const uint32_t parameters[] = {count, choice};
+    const LaunchFacts launch{{32, 1, 1}, false, std::as_bytes(std::span(parameters))};
+    if (!program) program = load();
+    const Scope scope = program->compile(program->find_kernel("selects").value(), machine, launch).scope;
+    EXPECT_TRUE(fits(scope, launch));
+    return !scope.assumptions.empty();
+  };
+  run([&] {
+    for (uint32_t count = 0; count <= 4; ++count) EXPECT_TRUE(is_specialised(count, 0));
+    EXPECT_EQ(compiles().size(), 1U);
+    for (const uint32_t count : {5, 1000}) EXPECT_TRUE(is_specialised(count, 0));
+    EXPECT_EQ(compiles().size(), 2U);
+    for (uint32_t choice = 1; choice < 20; ++choice) EXPECT_EQ(is_specialised(1, choice), choice <= 6);
+  });
+  EXPECT_EQ(compiles().size(), 9U);
+  run([&] {
+    for (uint32_t choice = 20; choice-- > 0;) EXPECT_EQ(is_specialised(2, choice), choice <= 6);
+  });
+  EXPECT_EQ(compiles().size(), 9U);
+}
+
+TEST_F(Programs, GiveTheFirstAnswerWhileEveryCoreCompiles) {
+  run([&] {
+    program = load();
+    const auto begin = [&](const char* name, uint32_t x) {
+      return program->begin_compile(program->find_kernel(name).value(), machine, {{x, 1, 1}});
+    };
+    for (uint32_t i = 0; i < std::thread::hardware_concurrency(); ++i) {
+      machine.fingerprint += "x";
+      EXPECT_TRUE(begin("hangs", 1).finish);
+    }
+    EXPECT_TRUE(begin("good", 1).finish);
+    EXPECT_TRUE(fails(Status::NotSupported, "kernel unsupported", [&] { begin("unsupported", 1); }));
+  });
 }
 
 TEST_F(Programs, KeyTheCacheByMachineAndCompiler) {

@@ -23,10 +23,14 @@ std::string surroundings() {
   return text;
 }
 
-image::CompiledKernel compile(const image::CompileRequest& request) {
+/// The test counts these lines.
+void count(const image::CompileRequest& request) {
+  std::ofstream(request.target.switches, std::ios::app) << getpid() << '\n';
+}
+
+image::CompiledKernel finish(const image::CompileRequest& request) {
   const std::string& name = request.source.kernel.name;
-  std::ofstream(request.target.switches, std::ios::app) << getpid() << '\n';  // The test counts these lines.
-  if (name == "unsupported") fail(Status::NotSupported, "PTX line 4: no such instruction");
+  count(request);
   if (name == "killed") raise(SIGKILL);
   if (name == "aborts") {
     std::fputs("LLVM ERROR: cannot select\n", stderr);
@@ -37,7 +41,17 @@ image::CompiledKernel compile(const image::CompileRequest& request) {
   return {.info = {.variables = {{0, "v"}}, .local_bytes = 24}, .object = request.source.units.at(0).back().text};
 }
 
+image::Lowered lower(const image::CompileRequest& request) {
+  if (request.source.kernel.name == "unsupported") {
+    count(request);
+    fail(Status::NotSupported, "PTX line 4: no such instruction");
+  }
+  image::Outline outline;
+  if (request.source.kernel.name == "selects") outline.selectors = {{{0, 4}, true}, {{4, 1}, false}};
+  return {[outline] { return outline; }, finish};
+}
+
 }  // namespace
 }  // namespace heddle
 
-int main(int argc, char** argv) { return heddle::worker::run(argc, argv, heddle::compile); }
+int main(int argc, char** argv) { return heddle::worker::run(argc, argv, heddle::lower); }

@@ -195,18 +195,6 @@ TEST_F(Handles, AreCheckedAndNeverFollowed) {
   FAILS(cuStreamDestroy(CU_STREAM_PER_THREAD), INVALID_HANDLE);
 }
 
-/// Runs `body` in a new process that has not used the driver. What it writes to either stream must match `output`.
-void in_new_process(void (*body)(), const char* output) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto run = [&] {
-    std::fflush(stdout);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    body();
-    std::exit(testing::Test::HasFailure() ? 1 : 0);
-  };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(0), output);
-}
-
 TEST(Process, NeedsInitFirst) {
   in_new_process(
       [] {

@@ -3,8 +3,10 @@
 
 #include <cuda.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <string>
 #include <thread>
 #include <vector>
@@ -95,6 +97,18 @@ template <typename... Arguments>
 CUresult launch(CUfunction function, unsigned blocks, unsigned threads, CUstream stream, Arguments... arguments) {
   void* pointers[] = {&arguments..., nullptr};
   return cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, pointers, nullptr);
+}
+
+/// Runs `body` in a new process that has not used the driver. What it writes to either stream must match `output`.
+inline void in_new_process(void (*body)(), const char* output) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [&] {
+    std::fflush(stdout);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    body();
+    std::exit(testing::Test::HasFailure() ? 1 : 0);
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(0), output);
 }
 
 /// Holds a stream up until it is opened, so that a test can see what waits for what, without a clock.

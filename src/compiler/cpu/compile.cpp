@@ -12,6 +12,7 @@
 #include "compiler/cpu/warp.h"
 #include "compiler/ir/lower.h"
 #include "compiler/ir/passes/passes.h"
+#include "compiler/ir/passes/selectors.h"
 
 namespace heddle::cpu {
 namespace {
@@ -111,20 +112,11 @@ llvm::Function& declare_entry(llvm::Module& module, const Machine& machine) {
   return *entry;
 }
 
-}  // namespace
-
-image::CompiledKernel compile(const image::CompileRequest& request) {
-  if (settings::kDump.has("ptx") || settings::kDump.has("all")) dump_source(request);
+image::CompiledKernel finish(ir::Kernel& kernel, const image::CompileRequest& request) {
   const Switches switches(request.target);
   const Machine& machine = Machine::get(request.target.isa);
-  llvm::LLVMContext context;
-  llvm::Module module("kernel", context);
-  machine.configure(module);
-
-  ir::Kernel kernel = ir::lower_kernel(request.source, module);
-  kernel.function->setName("thread");
-  machine.configure(*kernel.function);
-  ir::end_stage(*kernel.function, "lowered");
+  llvm::Module& module = *kernel.function->getParent();
+  ir::apply_assumptions(*kernel.function, request.assumptions);
   optimise(kernel, request.block, switches);
 
   llvm::Function& entry = declare_entry(module, machine);
@@ -142,6 +134,32 @@ image::CompiledKernel compile(const image::CompileRequest& request) {
   if (!switches("no-split")) split_long_blocks(entry);
   ir::end_stage(entry, "vectorised");
   return {kernel.info, machine.build(module)};
+}
+
+}  // namespace
+
+image::Lowered lower(const image::CompileRequest& request) {
+  if (settings::kDump.has("ptx") || settings::kDump.has("all")) dump_source(request);
+  struct Work {
+    llvm::LLVMContext context;
+    llvm::Module module{"kernel", context};
+    ir::Kernel kernel;
+  };
+  const auto work = std::make_shared<Work>();
+  const Machine& machine = Machine::get(request.target.isa);
+  machine.configure(work->module);
+  work->kernel = ir::lower_kernel(request.source, work->module);
+  llvm::Function& function = *work->kernel.function;
+  function.setName("thread");
+  machine.configure(function);
+  ir::end_stage(function, "lowered");
+
+  const auto outline = [work, selectors = !Switches(request.target)("no-selectors")] {
+    image::Outline result{work->kernel.info};
+    if (selectors) result.selectors = ir::find_selectors(*work->kernel.function);
+    return result;
+  };
+  return {outline, [work](const image::CompileRequest& variant) { return finish(work->kernel, variant); }};
 }
 
 }  // namespace heddle::cpu

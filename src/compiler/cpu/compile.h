@@ -1,10 +1,10 @@
 #pragma once
 
-#include "image/kernel.h"
+#include "image/protocol.h"
 
 namespace heddle::cpu {
 
-/// Compiles one kernel to a shared object that follows image/cpu_abi.h. Throws Error.
-image::CompiledKernel compile(const image::CompileRequest& request);
+/// Begins to compile one kernel to a shared object that follows image/cpu_abi.h. Both halves throw Error.
+image::Lowered lower(const image::CompileRequest& request);
 
 }  // namespace heddle::cpu

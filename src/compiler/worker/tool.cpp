@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 
 #include "base/error.h"
@@ -15,6 +16,7 @@
 #include "image/host_file.h"
 #include "image/module.h"
 #include "image/protocol.h"
+#include "image/selectors.h"
 
 namespace heddle::worker {
 namespace {
@@ -28,6 +30,7 @@ HEDDLE_DUMP and HEDDLE_CODEGEN apply.
   -b, --block X[,Y[,Z]]  The block size to compile for; or "rows" for any with X a multiple of 32. Default: any.
   -i, --isa NAME         native, avx512 or avx2. Default: HEDDLE_CPU_ISA.
   -o, --output FILE      Write the shared object of KERNEL, or of the only kernel.
+  -p, --select VALUE     List the selectors, and compile for launches in which each has this value.
   -s, --source           Compile nothing, and print the PTX that each kernel needs.
 )";
 
@@ -36,13 +39,25 @@ struct Tool {
   image::CompileRequest request{.target = {"cpu", settings::kCpuIsa.text(), settings::kCodegen.text()}};
   std::string wanted;
   std::string output;
+  std::optional<uint32_t> selected;
   bool print_source = false;
   uint32_t found = 0;
   uint32_t failed = 0;
 
+  void select(const image::Outline& outline, uint32_t value) {
+    request.assumptions.clear();
+    for (const image::Selector& selector : outline.selectors) {
+      fmt::print("{} of {} bytes at {}\n", selector.counts ? "count" : "choice", selector.field.size,
+                 selector.field.offset);
+      request.assumptions.push_back(image::assume(selector, value));
+    }
+  }
+
   void compile_request() {
     const auto start = std::chrono::steady_clock::now();
-    const image::CompiledKernel kernel = compile(request);
+    const image::Lowered lowered = compile(request);
+    if (selected) select(lowered.outline(), *selected);
+    const image::CompiledKernel kernel = lowered.finish(request);
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     fmt::print("{:8.1f} ms {:8} bytes  {}\n", time.count(), kernel.object.size(), request.source.kernel.name);
     std::fflush(stdout);
@@ -90,16 +105,20 @@ int usage(std::FILE* stream, int status) {
 }  // namespace
 
 int run_tool(int argc, char** argv, Compiler compile) {
-  static constexpr option kOptions[] = {
-      {"block", required_argument, nullptr, 'b'},  {"isa", required_argument, nullptr, 'i'},
-      {"output", required_argument, nullptr, 'o'}, {"source", no_argument, nullptr, 's'},
-      {"help", no_argument, nullptr, 'h'},         {}};
+  static constexpr option kOptions[] = {{"block", required_argument, nullptr, 'b'},
+                                        {"isa", required_argument, nullptr, 'i'},
+                                        {"output", required_argument, nullptr, 'o'},
+                                        {"source", no_argument, nullptr, 's'},
+                                        {"select", required_argument, nullptr, 'p'},
+                                        {"help", no_argument, nullptr, 'h'},
+                                        {}};
   Tool tool{compile};
-  for (int letter = 0; (letter = getopt_long(argc, argv, "b:i:o:sh", kOptions, nullptr)) != -1;) {
+  for (int letter = 0; (letter = getopt_long(argc, argv, "b:i:o:p:sh", kOptions, nullptr)) != -1;) {
     switch (letter) {
       case 'b': tool.request.block = image::parse_block_shape(optarg); break;
       case 'i': tool.request.target.isa = optarg; break;
       case 'o': tool.output = optarg; break;
+      case 'p': tool.selected = std::strtoul(optarg, nullptr, 10); break;
       case 's': tool.print_source = true; break;
       case 'h': return usage(stdout, 0);
       default: return usage(stderr, 2);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "image/kernel.h"
+#include "image/protocol.h"
 
 namespace heddle::worker {
 
-using Compiler = image::CompiledKernel (*)(const image::CompileRequest&);
+using Compiler = image::Lowered (*)(const image::CompileRequest&);
 
 /// The whole of `heddle-compiler`, around a given back end: a server if the runtime started it, else a tool for
 /// developers. Returns the exit status.

@@ -80,7 +80,15 @@ class CpuDevice final : public Device {
     return std::make_unique<CpuSession>(scheduler_, host_threads_, memory_);
   }
   std::shared_ptr<const Kernel> load(const std::string& name, const image::CompiledKernel& compiled) override {
-    return std::make_shared<CpuKernel>(name, compiled);
+    auto kernel = std::make_shared<CpuKernel>(name, compiled.info);
+    kernel->link(compiled.object);
+    return kernel;
+  }
+  std::shared_ptr<Kernel> declare(const std::string& name, const image::KernelInfo& info) override {
+    return std::make_shared<CpuKernel>(name, info);
+  }
+  void define(Kernel& kernel, const image::CompiledKernel& compiled) override {
+    static_cast<CpuKernel&>(kernel).define(compiled);
   }
   Address allocate(uint64_t bytes, MemoryKind /*kind*/) override { return memory_.allocate(bytes); }
   void release(Address address) override { memory_.release(address); }

@@ -46,11 +46,18 @@ Cause cause_of(const Workspace& workspace, const platform::Fault& fault) {
 
 }  // namespace
 
-CpuKernel::CpuKernel(std::string kernel_name, const image::CompiledKernel& compiled)
-    : name(std::move(kernel_name)),
-      info(compiled.info),
-      object(name, compiled.object),
-      entry(reinterpret_cast<image::CpuEntry>(object.symbol(image::kCpuEntryName))) {
+CpuKernel::CpuKernel(std::string kernel_name, image::KernelInfo kernel_info)
+    : name(std::move(kernel_name)), info(std::move(kernel_info)) {}
+
+void CpuKernel::define(const image::CompiledKernel& compiled) {
+  info.warp_frame_bytes = compiled.info.warp_frame_bytes;
+  bare_code = platform::BareCode::map(compiled.object, image::kCpuEntryName);
+  if (!bare_code) return link(compiled.object);
+  entry = reinterpret_cast<image::CpuEntry>(bare_code->entry());
+}
+
+void CpuKernel::link(std::string_view code) {
+  entry = reinterpret_cast<image::CpuEntry>(object.emplace(name, code).symbol(image::kCpuEntryName));
   if (entry == nullptr) fail(Status::InvalidImage, "the code of {} does not export {}", name, image::kCpuEntryName);
 }
 

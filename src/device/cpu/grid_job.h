@@ -2,9 +2,11 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/platform/bare_code.h"
 #include "base/platform/loaded_object.h"
 #include "device/cpu/job.h"
 #include "device/device.h"
@@ -12,12 +14,17 @@
 namespace heddle::device::cpu {
 
 struct CpuKernel final : Kernel {
-  CpuKernel(std::string kernel_name, const image::CompiledKernel& compiled);
+  CpuKernel(std::string kernel_name, image::KernelInfo kernel_info);
+  /// Loads the code through the dynamic linker, so that debuggers see it.
+  void link(std::string_view code);
+  /// Loads the code on a thread that the host may be waiting for.
+  void define(const image::CompiledKernel& compiled);
 
   std::string name;
   image::KernelInfo info;
-  platform::LoadedObject object;
-  image::CpuEntry entry;
+  std::optional<platform::LoadedObject> object;
+  std::unique_ptr<platform::BareCode> bare_code;
+  image::CpuEntry entry = nullptr;
   mutable History history;
 };
 

@@ -3,20 +3,19 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <cstdio>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "base/log.h"
 #include "base/platform/machine.h"
-#include "base/platform/server_process.h"
 #include "base/platform/threads.h"
 #include "base/settings.h"
 #include "image/protocol.h"
 #include "image/serial.h"
-#include "runtime/code/compiler_file.h"
+#include "runtime/code/compiler_process.h"
 #include "runtime/code/disk_cache.h"
 #include "runtime/code/progress_note.h"
 
@@ -38,6 +37,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kIdleTime = std::chrono::seconds(10);
 constexpr auto kProgressStep = std::chrono::milliseconds(200);
 constexpr uint64_t kThreadStackBytes = 1 << 20;
+/// How many idle processes may keep a lowered kernel for a queued job. Further jobs lower theirs again.
+constexpr size_t kMostHolders = 6;
 
 std::string describe(const image::BlockShape& shape) {
   using Kind = image::BlockShape::Kind;
@@ -45,66 +46,20 @@ std::string describe(const image::BlockShape& shape) {
   return shape.kind == Kind::Any ? "any block" : "blocks with rows of whole warps";
 }
 
-std::string last_words(std::string output) {
-  constexpr size_t kMostBytes = 1000;
-  output.erase(output.find_last_not_of('\n') + 1);
-  if (output.empty()) return "it was killed, perhaps for lack of memory";
-  if (output.size() > kMostBytes) output.erase(0, output.size() - kMostBytes);
-  std::ranges::replace(output, '\n', ' ');
-  return output;
+std::string describe(const image::CompileRequest& request) {
+  std::string text = describe(request.block);
+  for (const auto& [field, low, high] : request.assumptions) {
+    text += fmt::format(", [{}] in {}..{}", field.offset, low, high);
+  }
+  return text;
 }
 
-/// One compiler process, started when needed and again after it has died.
-class Compiler {
- public:
-  image::CompiledKernel compile(const image::CompileRequest& request) {
-    const std::string message = image::serialize(request);
-    // A process that died while it was idle says nothing about this kernel.
-    if (!process_ || !hand_over(message)) {
-      try {
-        process_.emplace(compiler_file().path, image::kServeOption);
-      } catch (const Error& error) {
-        fail(Status::JitCompilerNotFound, "{}", error.what());
-      }
-      if (!hand_over(message)) fail(Status::JitCompilerNotFound, "{} does not start: {}", compiler_file().path, bury());
-    }
-    const std::optional<std::string> answer = process_->channel().receive();
-    if (!answer) fail(Status::Unknown, "the compiler stopped: {}", bury());
-    const std::string output = process_->take_output();
-    std::fwrite(output.data(), 1, output.size(), stderr);
-    auto reply = image::deserialize<image::CompileReply>(*answer);
-    if (reply.status != Status::Success) throw Error(reply.status, reply.message);
-    return std::move(reply.kernel);
-  }
-
- private:
-  bool hand_over(std::string_view message) {
-    return process_->channel().send(message) && process_->channel().receive();
-  }
-
-  std::string bury() {
-    std::string words = last_words(process_->take_output());
-    process_.reset();
-    return words;
-  }
-
-  std::optional<platform::ServerProcess> process_;
-};
-
-KernelPointer compile_and_cache(const CompileJob& job, Compiler& compiler) {
-  // Another thread or process may have finished it while it was queued.
-  if (KernelPointer kernel = cached_kernel(job.key)) return kernel;
-  const Clock::time_point start = Clock::now();
-  auto kernel = std::make_shared<const image::CompiledKernel>(compiler.compile(job.request));
-  if (settings::kLog.has("compile")) {
-    report(fmt::format("compiled {} for {} in {} ms", job.request.source.kernel.name, describe(job.request.block),
-                       (Clock::now() - start) / std::chrono::milliseconds(1)));
-  }
-  cache_kernel(job.key, *kernel);
-  return kernel;
+image::Digest subject_of(const image::CompileRequest& request) {
+  return image::digest_of(image::serialize(request.source, request.target));
 }
 
-/// Each thread owns one compiler process, and both end when they have been idle for a while.
+/// Its threads run the jobs, and borrow a process for each, as callers do for an outline. The threads end when they
+/// have been idle for a while, and the last one ends the processes.
 class Pool {
  public:
   static Pool& instance() {
@@ -121,10 +76,7 @@ class Pool {
   std::shared_ptr<CompileJob> add(const std::shared_ptr<CompileJob>& job) {
     const std::lock_guard lock(mutex_);
     if (const auto found = unfinished_.find(job->key); found != unfinished_.end()) return found->second;
-    if (threads_ <= unfinished_.size() && threads_ < most_threads_) {
-      platform::start_thread("heddle-compile", kThreadStackBytes, [this] { work(); });
-      ++threads_;
-    }
+    if (threads_ <= unfinished_.size() && threads_ < most_threads_) add_thread();
     unfinished_.emplace(job->key, job);
     queue_.push_back(job);
     queued_.notify_one();
@@ -144,26 +96,81 @@ class Pool {
     }
   }
 
-  bool is_done(const CompileJob& job) {
+  bool is_busy() {
     const std::lock_guard lock(mutex_);
-    return job.done;
+    return !unfinished_.empty();
+  }
+
+  /// Blocks the calling thread, and throws the compiler's Error.
+  image::CompileReply ask(image::Stage stage, const image::CompileRequest& request) {
+    const image::Digest subject = subject_of(request);
+    std::unique_ptr<CompilerProcess> process = borrow(subject);
+    try {
+      image::CompileReply reply = process->ask(stage, request);
+      give_back({std::move(process), stage == image::Stage::Outline ? std::optional(subject) : std::nullopt});
+      return reply;
+    } catch (const Error&) {
+      // After any other exception its answer may be half read, so it ends here.
+      if (process) give_back({std::move(process), std::nullopt});
+      throw;
+    }
   }
 
  private:
+  struct Idle {
+    std::unique_ptr<CompilerProcess> process;
+    std::optional<image::Digest> holds;
+  };
+
+  void add_thread() {
+    platform::start_thread("heddle-compile", kThreadStackBytes, [this] { work(); });
+    ++threads_;
+  }
+
+  std::unique_ptr<CompilerProcess> borrow(const image::Digest& subject) {
+    const std::lock_guard lock(mutex_);
+    auto found = std::ranges::find_if(idle_, [&](const Idle& each) { return each.holds == subject; });
+    if (found == idle_.end()) found = std::ranges::find_if(idle_, [](const Idle& each) { return !each.holds; });
+    if (found == idle_.end()) {
+      if (idle_.size() < kMostHolders) return std::make_unique<CompilerProcess>();
+      --found;  // The newest is the last that a job will need.
+    }
+    std::unique_ptr<CompilerProcess> process = std::move(found->process);
+    idle_.erase(found);
+    return process;
+  }
+
+  void give_back(Idle idle) {
+    const std::lock_guard lock(mutex_);
+    if (threads_ == 0) add_thread();
+    if (idle_.size() < most_threads_ + kMostHolders) idle_.push_back(std::move(idle));
+  }
+
+  KernelPointer compile_and_cache(const CompileJob& job) {
+    // Another thread or process may have finished it while it was queued.
+    if (KernelPointer kernel = cached_kernel(job.key)) return kernel;
+    const Clock::time_point start = Clock::now();
+    auto kernel = std::make_shared<const image::CompiledKernel>(ask(image::Stage::Object, job.request).kernel);
+    if (settings::kLog.has("compile")) {
+      report(fmt::format("compiled {} for {} in {} ms", job.request.source.kernel.name, describe(job.request),
+                         (Clock::now() - start) / std::chrono::milliseconds(1)));
+    }
+    cache_kernel(job.key, *kernel);
+    return kernel;
+  }
+
   void work() {
-    Compiler compiler;
     std::unique_lock lock(mutex_);
     while (queued_.wait_for(lock, kIdleTime, [&] { return !queue_.empty(); })) {
       const std::shared_ptr<CompileJob> job = std::move(queue_.front());
       queue_.pop_front();
       lock.unlock();
       try {
-        job->kernel = compile_and_cache(*job, compiler);
+        job->kernel = compile_and_cache(*job);
       } catch (const Error& error) {
         job->error = error;
       } catch (const std::bad_alloc&) {
         job->error = Error(Status::OutOfMemory, "out of memory");
-        compiler = {};  // Its answer may be half read.
       }
       job->request = {};
       lock.lock();
@@ -172,7 +179,7 @@ class Pool {
       unfinished_.erase(job->key);
       finished_.notify_all();
     }
-    --threads_;
+    if (--threads_ == 0) idle_.clear();
   }
 
   const uint32_t most_threads_ = platform::usable_cores();
@@ -181,6 +188,7 @@ class Pool {
   std::condition_variable finished_;
   std::deque<std::shared_ptr<CompileJob>> queue_;
   std::map<image::Digest, std::shared_ptr<CompileJob>> unfinished_;
+  std::vector<Idle> idle_;
   uint32_t threads_ = 0;
   uint64_t compiled_ = 0;
 };
@@ -198,6 +206,10 @@ void cache_kernel(const image::Digest& key, const image::CompiledKernel& kernel)
   DiskCache::configured().put(EntryKind::Kernel, key, image::serialize(kernel));
 }
 
+image::Outline outline_kernel(const image::CompileRequest& request) {
+  return Pool::instance().ask(image::Stage::Outline, request).outline;
+}
+
 std::shared_ptr<CompileJob> begin_job(const image::Digest& key, const std::function<image::CompileRequest()>& request) {
   if (std::shared_ptr<CompileJob> job = Pool::instance().find(key)) return job;
   return Pool::instance().add(std::make_shared<CompileJob>(CompileJob{key, request()}));
@@ -209,9 +221,6 @@ KernelPointer finish_job(const std::shared_ptr<CompileJob>& job, bool show_progr
   return job->kernel;
 }
 
-bool is_worth_retrying(const CompileJob& job) {
-  return Pool::instance().is_done(job) && job.error && job.error->status() != Status::InvalidPtx &&
-         job.error->status() != Status::NotSupported;
-}
+bool is_compiling() { return Pool::instance().is_busy(); }
 
 }  // namespace heddle::code

@@ -21,6 +21,9 @@ constexpr size_t kKeyDigits = 32;
 constexpr size_t kShardDigits = 2;
 constexpr std::string_view kKernelSuffix = ".heddle-kernel";
 constexpr std::string_view kIndexSuffix = ".heddle-index";
+constexpr std::string_view kOutlineSuffix = ".heddle-outline";
+/// In the order of EntryKind.
+constexpr std::string_view kSuffixes[] = {kKernelSuffix, kIndexSuffix, kOutlineSuffix};
 
 uint64_t blocks_of(uint64_t bytes) { return (bytes + kBlockBytes - 1) / kBlockBytes; }
 
@@ -44,7 +47,7 @@ bool is_ours(std::string_view name) {
   if (!is_hex(name.substr(0, kKeyDigits), kKeyDigits)) return false;
   name.remove_prefix(kKeyDigits);
   if (name.ends_with(".tmp")) name = name.substr(0, name.find('.', 1));
-  return name == kKernelSuffix || name == kIndexSuffix;
+  return std::ranges::count(kSuffixes, name) != 0;
 }
 
 /// Other processes change the folder meanwhile, so what cannot be read is left out. Links are not followed.
@@ -102,8 +105,7 @@ const DiskCache& DiskCache::configured() {
 
 std::string DiskCache::path_of(EntryKind kind, const image::Digest& key) const {
   const std::string name = image::to_hex(key);
-  return fmt::format("{}/{}/{}{}", folder_, name.substr(0, kShardDigits), name,
-                     kind == EntryKind::Kernel ? kKernelSuffix : kIndexSuffix);
+  return fmt::format("{}/{}/{}{}", folder_, name.substr(0, kShardDigits), name, kSuffixes[static_cast<size_t>(kind)]);
 }
 
 std::string DiskCache::ledger_path() const { return folder_ + "/heddle-ledger"; }

@@ -12,7 +12,7 @@
 
 namespace heddle::code {
 
-enum class EntryKind : uint8_t { Kernel, Index };
+enum class EntryKind : uint8_t { Kernel, Index, Outline };
 
 /// Thread-safe.
 class DiskCache {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "base/log.h"
@@ -13,6 +14,7 @@
 #include "image/serial.h"
 #include "runtime/code/compile_pool.h"
 #include "runtime/code/compiler_file.h"
+#include "runtime/code/disk_cache.h"
 #include "runtime/code/stored_unit.h"
 
 namespace heddle::code {
@@ -25,6 +27,31 @@ using image::Digest;
 constexpr size_t kMostExactShapes = 4;
 /// From this much PTX, a compile takes seconds.
 constexpr uint64_t kLargeKernelBytes = 40'000;
+/// Past this many variants that are specialised on selectors, a kernel is compiled whole.
+constexpr size_t kMostSpecialised = 8;
+
+using Assumptions = std::vector<image::Assumption>;
+
+/// None if the compiler could use none.
+Assumptions assumptions_for(const image::Outline& outline, const LaunchFacts& launch) {
+  Assumptions assumptions;
+  for (const image::Selector& selector : outline.selectors) {
+    if (const auto value = image::read_field(launch.parameters, selector.field)) {
+      assumptions.push_back(image::assume(selector, *value));
+    }
+  }
+  if (std::ranges::none_of(assumptions, image::is_narrow)) assumptions.clear();
+  return assumptions;
+}
+
+template <typename Body>
+std::invoke_result_t<Body> naming(const std::string& kernel, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw Error(error.status(), image::about_kernel(kernel, error));
+  }
+}
 
 std::vector<image::UnitIndex> index_all(const std::vector<StoredUnit>& units) {
   std::vector<image::UnitIndex> indexes;
@@ -44,23 +71,24 @@ class PtxProgram final : public Program {
   uint32_t resolve(const image::SymbolRef& variable) const override { return module_.resolve(variable); }
 
   Compiled compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) override {
-    return naming(kernel, [&] { return finish(choose(kernel, machine, launch), true); });
+    Compiled compiled = begin_compile(kernel, machine, launch);
+    if (compiled.finish) compiled.kernel = std::exchange(compiled.finish, nullptr)();
+    return compiled;
   }
 
   Compiled compile_shape(uint32_t kernel, const Machine& machine, const BlockShape& shape) override {
-    return naming(kernel, [&] { return finish(look_up(kernel, machine, {shape}), false); });
+    return naming(name_of(kernel), [&] {
+      const Variant variant = look_up(kernel, machine, {shape});
+      return Compiled{variant.scope, variant.cached ? variant.cached : finish_job(begin(variant), false)};
+    });
   }
 
-  void begin_compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) override {
-    try {
-      if (const Variant variant = choose(kernel, machine, launch); !variant.cached) begin(variant);
-    } catch (const Error&) {
-      return;  // compile() will meet it again.
-    }
+  Compiled begin_compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) override {
+    return naming(name_of(kernel), [&] { return find_or_begin(kernel, machine, launch); });
   }
 
   bool is_cached(uint32_t kernel, const Machine& machine, const BlockShape& shape) override {
-    return naming(kernel, [&] { return look_up(kernel, machine, {shape}).cached != nullptr; });
+    return naming(name_of(kernel), [&] { return look_up(kernel, machine, {shape}).cached != nullptr; });
   }
 
  private:
@@ -72,39 +100,95 @@ class PtxProgram final : public Program {
     KernelPointer cached;
   };
 
-  template <typename Body>
-  std::invoke_result_t<Body> naming(uint32_t kernel, const Body& body) const {
-    try {
-      return body();
-    } catch (const Error& error) {
-      throw Error(error.status(), image::about_kernel(kernels()[kernel].name, error));
+  const std::string& name_of(uint32_t kernel) const { return kernels()[kernel].name; }
+
+  Compiled find_or_begin(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) {
+    const Digest outline_key = key_of(kernel, machine);
+    std::optional<image::Outline> outline = known_outline(outline_key);
+    std::optional<Variant> special = outline ? specialise(kernel, machine, launch, *outline) : std::nullopt;
+    if (special && special->cached) return {special->scope, special->cached};
+    const Variant whole = choose(kernel, machine, launch, {});
+    if (whole.cached) return {whole.scope, whole.cached};
+    if (!outline) {
+      outline = make_outline(whole, outline_key);
+      special = specialise(kernel, machine, launch, *outline);
     }
+
+    const Variant& variant = special ? *special : whole;
+    if (variant.cached) return {variant.scope, variant.cached};
+    return {
+        variant.scope, std::make_shared<image::CompiledKernel>(image::CompiledKernel{outline->info}),
+        [job = begin(variant), name = name_of(kernel)] { return naming(name, [&] { return finish_job(job, true); }); }};
+  }
+
+  /// Starts no compiler. Throws if the compiler has rejected the kernel's text, which it would only do again.
+  std::optional<image::Outline> known_outline(const Digest& key) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (const auto found = rejections_.find(key); found != rejections_.end()) throw Error(found->second);
+      if (const auto found = outlines_.find(key); found != outlines_.end()) return found->second;
+    }
+    const std::optional<std::string> entry = DiskCache::configured().get(EntryKind::Outline, key);
+    return entry ? std::optional(image::deserialize<image::Outline>(*entry)) : std::nullopt;
+  }
+
+  image::Outline make_outline(const Variant& variant, const Digest& key) {
+    try {
+      image::Outline outline = outline_kernel(request_for(variant));
+      if (!outline.selectors.empty()) DiskCache::configured().put(EntryKind::Outline, key, image::serialize(outline));
+      const std::lock_guard lock(mutex_);
+      return outlines_[key] = std::move(outline);
+    } catch (const Error& error) {
+      const std::lock_guard lock(mutex_);
+      if (error.status() == Status::InvalidPtx || error.status() == Status::NotSupported)
+        rejections_.emplace(key, error);
+      throw;
+    }
+  }
+
+  /// Nothing if no selector helps this launch, or if it would be one variant too many.
+  std::optional<Variant> specialise(uint32_t kernel, const Machine& machine, const LaunchFacts& launch,
+                                    const image::Outline& outline) {
+    const Assumptions assumptions = assumptions_for(outline, launch);
+    if (assumptions.empty()) return std::nullopt;
+    Variant variant = choose(kernel, machine, launch, assumptions);
+    const std::lock_guard lock(mutex_);
+    std::set<Digest>& keys = specialised_[kernel];
+    if (keys.size() < kMostSpecialised) keys.insert(variant.key);
+    return variant.cached || keys.contains(variant.key) ? std::optional(std::move(variant)) : std::nullopt;
+  }
+
+  template <typename... More>
+  Digest key_of(uint32_t kernel, const Machine& machine, const More&... more) const {
+    return image::digest_of(image::serialize(module_.source_digest(kernel), compiler_file().build, machine, more...));
   }
 
   Variant look_up(uint32_t kernel, const Machine& machine, Scope scope) const {
     if (scope.block.kind != BlockShape::Kind::Exact) scope.block.size = {};
-    const Digest key =
-        image::digest_of(image::serialize(module_.source_digest(kernel), compiler_file().build, machine, scope));
-    return {kernel, &machine, scope, key, cached_kernel(key)};
+    const Digest key = key_of(kernel, machine, scope);
+    return {kernel, &machine, std::move(scope), key, cached_kernel(key)};
   }
 
   /// Anything cached comes before any compile, so a second run compiles nothing, in whatever order its sizes come.
-  Variant choose(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) {
-    Variant exact = look_up(kernel, machine, {{BlockShape::Kind::Exact, launch.block}});
+  Variant choose(uint32_t kernel, const Machine& machine, const LaunchFacts& launch, const Assumptions& assumptions) {
+    const auto variant = [&](const BlockShape& shape, bool stopgap = false) {
+      return look_up(kernel, machine, {shape, stopgap, assumptions});
+    };
+    Variant exact = variant({BlockShape::Kind::Exact, launch.block});
     if (exact.cached) {
       admit_exact(kernel, launch.block);
       return exact;
     }
     const BlockShape rows{BlockShape::Kind::WholeWarpRows};
     const bool whole_rows = fits(rows, launch.block);
-    Variant general = look_up(kernel, machine, {whole_rows ? rows : BlockShape{}});
+    Variant general = variant(whole_rows ? rows : BlockShape{});
     if (general.cached) return general;
     if (module_.source_bytes(kernel) < kLargeKernelBytes) return admit_exact(kernel, launch.block) ? exact : general;
 
     if (whole_rows) {
-      if (Variant any = look_up(kernel, machine, {}); any.cached) return any;
+      if (Variant any = variant({}); any.cached) return any;
     }
-    Variant stopgap = look_up(kernel, machine, {.stopgap = true});
+    Variant stopgap = variant({}, true);
     if (launch.small) return stopgap.cached || !whole_rows ? stopgap : general;
     if (whole_rows) return general;
     if (admit_exact(kernel, launch.block)) return exact;
@@ -123,35 +207,24 @@ class PtxProgram final : public Program {
     return true;
   }
 
-  std::shared_ptr<CompileJob> begin(const Variant& variant) {
-    {
-      const std::lock_guard lock(mutex_);
-      const auto found = jobs_.find(variant.key);
-      if (found != jobs_.end() && !is_worth_retrying(*found->second)) return found->second;
-    }
-    std::shared_ptr<CompileJob> job = begin_job(variant.key, [&] {
-      std::shared_ptr<const image::UnitText> text;
-      const auto text_of = [&](uint32_t unit) { return (text = units_[unit].text())->view(); };
-      return image::CompileRequest{module_.source(variant.kernel, text_of), variant.machine->target,
-                                   variant.scope.block};
-    });
-    const std::lock_guard lock(mutex_);
-    return jobs_[variant.key] = std::move(job);
+  image::CompileRequest request_for(const Variant& variant) const {
+    std::shared_ptr<const image::UnitText> text;
+    const auto text_of = [&](uint32_t unit) { return (text = units_[unit].text())->view(); };
+    return {module_.source(variant.kernel, text_of), variant.machine->target, variant.scope.block,
+            variant.scope.assumptions};
   }
 
-  Compiled finish(const Variant& variant, bool show_progress) {
-    Compiled compiled{variant.scope, variant.cached ? variant.cached : finish_job(begin(variant), show_progress)};
-    const std::lock_guard lock(mutex_);
-    jobs_.erase(variant.key);
-    return compiled;
+  std::shared_ptr<CompileJob> begin(const Variant& variant) const {
+    return begin_job(variant.key, [&] { return request_for(variant); });
   }
 
   const std::vector<StoredUnit> units_;
   const image::Module module_;
   std::mutex mutex_;
   std::map<uint32_t, std::vector<image::Dim3>> exact_blocks_;
-  /// Until someone takes the result. A failed job stays, so that each further launch fails without a compile.
-  std::map<Digest, std::shared_ptr<CompileJob>> jobs_;
+  std::map<uint32_t, std::set<Digest>> specialised_;
+  std::map<Digest, image::Outline> outlines_;
+  std::map<Digest, Error> rejections_;
 };
 
 /// `address` is that of the first image.

@@ -1,7 +1,9 @@
 // The code of one module or library: its kernels and variables, and the way to compiled kernels.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +13,7 @@
 
 #include "image/kernel.h"
 #include "image/metadata.h"
+#include "image/selectors.h"
 
 namespace heddle::code {
 
@@ -29,18 +32,23 @@ struct Machine {
 /// What the choice of code depends on.
 struct LaunchFacts {
   image::Dim3 block{};
-  bool small = false;  ///< So few threads that no faster code could repay a long compile.
+  bool small = false;                     ///< So few threads that no faster code could repay a long compile.
+  std::span<const std::byte> parameters;  ///< Without them, code is not specialised on selectors.
 };
 
 /// The launches that some code is for.
 struct Scope {
   image::BlockShape block;
   bool stopgap = false;  ///< For small launches only: a large one deserves better code.
+  std::vector<image::Assumption> assumptions;
 };
 
 struct Compiled {
   Scope scope;
   std::shared_ptr<const image::CompiledKernel> kernel;
+  /// Set while the compiler is at work. Then `kernel` has only an Outline's info, and this waits for the whole. It may
+  /// outlive the Program, and throws an Error that names the kernel.
+  std::function<std::shared_ptr<const image::CompiledKernel>()> finish;
 };
 
 /// Whether code compiled for `shape` may run blocks of this size.
@@ -50,7 +58,12 @@ inline bool fits(const image::BlockShape& shape, const image::Dim3& block) {
 }
 
 inline bool fits(const Scope& scope, const LaunchFacts& launch) {
-  return fits(scope.block, launch.block) && (launch.small || !scope.stopgap);
+  const auto holds = [&](const image::Assumption& assumption) {
+    const std::optional<uint32_t> value = image::read_field(launch.parameters, assumption.field);
+    return value && assumption.low <= *value && *value <= assumption.high;
+  };
+  return fits(scope.block, launch.block) && (launch.small || !scope.stopgap) &&
+         std::ranges::all_of(scope.assumptions, holds);
 }
 
 /// Holds no state of any context or device. All methods are thread-safe and throw Error. Kernels and variables are
@@ -85,8 +98,8 @@ class Program {
   virtual Compiled compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) = 0;
   /// The same for one given shape.
   virtual Compiled compile_shape(uint32_t kernel, const Machine& machine, const image::BlockShape& shape) = 0;
-  /// Begins what compile() would do and returns at once. A later compile() joins in, and gets any error.
-  virtual void begin_compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) = 0;
+  /// Like compile(), but returns as soon as the kernel's text has been accepted; see Compiled::finish.
+  virtual Compiled begin_compile(uint32_t kernel, const Machine& machine, const LaunchFacts& launch) = 0;
   /// Whether the disk cache has an entry for this shape.
   virtual bool is_cached(uint32_t kernel, const Machine& machine, const image::BlockShape& shape) = 0;
 };

@@ -5,4 +5,4 @@
 // The runtime reads this from our file, to make LLVM's build part of the cache key without starting us.
 [[gnu::used, gnu::retain, gnu::section(HEDDLE_LLVM_PATH_SECTION)]] static const char kLlvmPath[] = HEDDLE_LLVM_PATH;
 
-int main(int argc, char** argv) { return heddle::worker::run(argc, argv, heddle::cpu::compile); }
+int main(int argc, char** argv) { return heddle::worker::run(argc, argv, heddle::cpu::lower); }
