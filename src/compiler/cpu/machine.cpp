@@ -12,7 +12,7 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "base/platform/memory_file.h"
+#include "base/platform/filter.h"
 #include "base/settings.h"
 
 LLD_HAS_DRIVER(elf)
@@ -45,13 +45,11 @@ std::string emit(LLVMTargetMachineRef target, llvm::Module& module, LLVMCodeGenF
 }
 
 std::string link(const std::string& object) {
-  const platform::MemoryFile input("kernel.o", object);
-  const std::string path = input.path();
   std::string problems;
   llvm::raw_string_ostream errors(problems);
   bool linked = false;
   // Any output but stdout would make lld write a temporary file, and the disk may be full or read-only.
-  std::string result = platform::MemoryFile::capture_stdout([&] {
+  std::string result = platform::run_filter(object, [&](const std::string& path) {
     // Few segments, because a process may load thousands of kernels and each segment is a mapping.
     const char* const arguments[] = {"ld.lld",  "-shared", "--threads=1", "--no-rosegment", "-z",
                                      "norelro", "-o",      "-",           path.c_str()};
