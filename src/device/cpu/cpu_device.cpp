@@ -81,7 +81,11 @@ class CpuDevice final : public Device {
   }
   std::shared_ptr<const Kernel> load(const std::string& name, const image::CompiledKernel& compiled) override {
     auto kernel = std::make_shared<CpuKernel>(name, compiled.info);
-    kernel->link(compiled.object);
+    try {
+      kernel->link(compiled.object);
+    } catch (const Error&) {
+      kernel->define(compiled);  // This needs no file, so it works under a limit on file sizes too.
+    }
     return kernel;
   }
   std::shared_ptr<Kernel> declare(const std::string& name, const image::KernelInfo& info) override {

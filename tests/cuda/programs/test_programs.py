@@ -38,12 +38,13 @@ class Programs(unittest.TestCase):
         self.assertEqual(again.stdout, APP_OUTPUT)
         self.assertNotIn("compiled", again.stderr)
 
-    def test_file_size_limit_is_named_and_does_not_kill(self) -> None:
+    def test_file_size_limit_stops_neither_a_warm_nor_a_cold_run(self) -> None:
         self.run_program("app_plain")
         before = resource.getrlimit(resource.RLIMIT_FSIZE)
         self.addCleanup(resource.setrlimit, resource.RLIMIT_FSIZE, before)
         resource.setrlimit(resource.RLIMIT_FSIZE, (512, before[1]))
-        self.assertIn("File too large", self.run_program("app_plain").stderr)
+        for program in ("app_plain", "app_debug"):
+            self.assertEqual(self.run_program(program).stdout, APP_OUTPUT)
 
     def test_binary_without_ptx_names_the_file_and_the_flag(self) -> None:
         done = self.run_program("app_without_ptx")
