@@ -23,6 +23,7 @@ demo-torch: all
 	$(BUILD)/bin/heddle run -- .deps/torch/bin/python examples/ppo/train.py
 
 test: configure
+	scripts/install-deps torch
 	$(NINJA)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 

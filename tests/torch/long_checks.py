@@ -1,0 +1,72 @@
+"""Checks of PyTorch on Heddle that take too long for CI. Run them under `heddle run`; -k TEXT picks some."""
+
+import re
+import subprocess
+import sys
+import unittest
+
+import torch
+from support import FUSED_NODES, PPO_FOLDER, VOCABULARY, Transformer, fused_loss, relative_error
+from torch import nn
+
+
+class LongChecks(unittest.TestCase):
+    def setUp(self) -> None:
+        torch.manual_seed(0)
+
+    def test_4096_product(self) -> None:
+        x = torch.randn(4096, 4096, device="cuda")
+        # Sums of 4096 terms, in two different orders. A typical element is 64.
+        torch.testing.assert_close((x @ x).cpu(), x.cpu() @ x.cpu(), rtol=0, atol=1e-3)
+
+    def test_ppo_reward_rises(self) -> None:
+        output = subprocess.check_output([sys.executable, PPO_FOLDER / "train.py", "--iterations", "3"], text=True)
+        print(output)
+        first, second, third = map(float, re.findall(r"reward (\S+)", output))
+        # Random pushes earn nothing on average, and the best policy about 1.
+        self.assertLess(abs(first), 0.1)
+        self.assertGreater(second, first)
+        self.assertGreater(third, max(second, 0.3))
+
+    def test_gpt2_gives_the_same_tokens(self) -> None:
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        name = "openai-community/gpt2"
+        tokenizer = AutoTokenizer.from_pretrained(name)
+        model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        prompt = tokenizer("The weaver sat down at the loom and", return_tensors="pt")
+        tokens = {}
+        for device in ("cpu", "cuda"):
+            output = model.to(device).generate(**prompt.to(device), do_sample=False, max_new_tokens=32)
+            self.assertEqual(output.device.type, device)
+            tokens[device] = output[0, prompt.input_ids.shape[1] :].tolist()
+        print(repr(tokenizer.decode(tokens["cuda"])))
+        self.assertEqual(len(tokens["cpu"]), 32)
+        self.assertEqual(tokens["cuda"], tokens["cpu"])
+
+    def test_transformer_trains_in_bf16_with_fused_attention(self) -> None:
+        for backend in FUSED_NODES:
+            with self.subTest(backend.name):
+                model = Transformer(width=64, layers=2, length=16).cuda()
+                optimizer = torch.optim.AdamW(model.parameters(), lr=3e-3)
+                losses = []
+                for _ in range(80):
+                    # New tokens at each step leave nothing to learn by heart.
+                    loss = fused_loss(model, torch.randint(VOCABULARY, (8, 16)), backend)
+                    optimizer.zero_grad()
+                    loss.backward()
+                    optimizer.step()
+                    losses.append(loss.item())
+                print(backend.name, " ".join(f"{loss:.2f}" for loss in losses[::10]), f"{losses[-1]:.2f}")
+                self.assertLess(losses[-1], losses[0] / 4)
+
+    def test_convolutions_and_rnns_are_right_without_cudnn(self) -> None:
+        for layer, shape in ((nn.Conv2d(3, 8, 3), (2, 3, 16, 16)), (nn.LSTMCell(8, 16), (4, 8))):
+            with self.subTest(type(layer).__name__), torch.backends.cudnn.flags(enabled=False):
+                x = torch.randn(shape)
+                expected = layer(x)[0]
+                self.assertLess(relative_error(layer.cuda()(x.cuda())[0].detach(), expected.detach()), 1e-5)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)

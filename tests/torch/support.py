@@ -1,0 +1,63 @@
+"""What the short test and the long one share."""
+
+import sys
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+PPO_FOLDER = Path(__file__).resolve().parents[2] / "examples/ppo"
+sys.path.insert(0, str(PPO_FOLDER))
+
+# Autograd's name for what each fused back end leaves in the graph.
+FUSED_NODES = {
+    SDPBackend.FLASH_ATTENTION: "ScaledDotProductFlashAttentionBackward0",
+    SDPBackend.EFFICIENT_ATTENTION: "ScaledDotProductEfficientAttentionBackward0",
+}
+VOCABULARY = 32
+HEAD_WIDTH = 32
+
+
+def relative_error(actual: Tensor, expected: Tensor) -> float:
+    return float((actual.cpu().double() - expected.double()).norm() / expected.double().norm())
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
+        self.merge = nn.Linear(width, width)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
+        )
+        self.attention_ran_as: tuple[str, torch.dtype] | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        query, key, value = self.project(x).unflatten(2, (3, -1, HEAD_WIDTH)).permute(2, 0, 3, 1, 4)
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+        self.attention_ran_as = attended.grad_fn.name(), attended.dtype
+        x = x + self.merge(attended.transpose(1, 2).flatten(2))
+        return x + self.mlp(x)
+
+
+class Transformer(nn.Module):
+    def __init__(self, width: int, layers: int, length: int) -> None:
+        super().__init__()
+        self.embed = nn.Embedding(VOCABULARY, width)
+        self.places = nn.Parameter(torch.randn(length, width))
+        self.blocks = nn.Sequential(*(Block(width) for _ in range(layers)))
+        self.head = nn.Linear(width, VOCABULARY)
+
+    def loss(self, tokens: Tensor) -> Tensor:
+        """At naming the token before each one, which only attention can see."""
+        logits = self.head(self.blocks(self.embed(tokens) + self.places))
+        return nn.functional.cross_entropy(logits[:, 1:].flatten(0, 1), tokens[:, :-1].flatten())
+
+
+def fused_loss(model: Transformer, tokens: Tensor, backend: SDPBackend) -> Tensor:
+    """The loss under bf16 autocast, with proof that each layer's attention was that fused kernel."""
+    with sdpa_kernel(backend), torch.autocast("cuda", torch.bfloat16):
+        loss = model.loss(tokens.cuda())
+    assert {block.attention_ran_as for block in model.blocks} == {(FUSED_NODES[backend], torch.bfloat16)}
+    return loss
