@@ -23,10 +23,10 @@ class LongChecks(unittest.TestCase):
         output = subprocess.check_output([sys.executable, PPO_FOLDER / "train.py", "--iterations", "3"], text=True)
         print(output)
         first, second, third = map(float, re.findall(r"reward (\S+)", output))
-        # Random pushes earn nothing on average, and the best policy about 1.
-        self.assertLess(abs(first), 0.1)
-        self.assertGreater(second, first)
-        self.assertGreater(third, max(second, 0.3))
+        # Random pushes earn nothing on average. On the CPU device, each of the first epochs adds 0.11 to 0.17.
+        self.assertLess(abs(first), 0.05)
+        self.assertGreater(second, first + 0.05)
+        self.assertGreater(third, second + 0.05)
 
     def test_gpt2_gives_the_same_tokens(self) -> None:
         from transformers import AutoModelForCausalLM, AutoTokenizer
