@@ -20,10 +20,10 @@
 namespace heddle::ir::lower {
 namespace {
 
-// In instructions. Subroutines are slow, so inlining goes a long way; the budgets only bound the compile time.
+// In instructions. Subroutines are slow, but once vectorised, every 2000 instructions take about a second to compile.
 constexpr uint64_t kAlwaysInlineSize = 40;
-constexpr uint64_t kGrowthForOneFunction = 30000;
-constexpr uint64_t kGrowthInAll = 100000;
+constexpr uint64_t kGrowthForOneFunction = 6000;
+constexpr uint64_t kGrowthInAll = 12000;
 
 /// The number of the call site lies this far below the callee's frame.
 constexpr int kSiteOffset = -4;
