@@ -135,6 +135,8 @@ class CacheCommandsTest(unittest.TestCase):
 
     def test_shows_a_bar_and_resumes_after_an_interrupt(self) -> None:
         path = self.ptx("a.ptx", *(kernel(f"k{number}") for number in range(2000)))
+        # A shell starts background jobs with SIGINT ignored, and the command would inherit that.
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
         process, terminal = self.on_terminal("precompile", "-b", "32", path)
         self.assertRegex(read_terminal(terminal, "/2000 kernels, "), r"Compiling \[[# ]+\] [1-9]\d*/2000")
         process.send_signal(signal.SIGINT)
