@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <future>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -94,6 +95,20 @@ class Pool {
       if (note) note->update(compiled_);
       finished_.wait_for(lock, kProgressStep);
     }
+  }
+
+  /// It is asked on a thread of its own, so that the caller can keep the progress note up to date.
+  image::Outline outline(const image::CompileRequest& request) {
+    const auto task = std::make_shared<std::packaged_task<image::Outline()>>(
+        [&] { return ask(image::Stage::Outline, request).outline; });
+    std::future<image::Outline> answer = task->get_future();
+    platform::start_thread("heddle-outline", kThreadStackBytes, [task] { (*task)(); });
+    ProgressNote note;
+    while (answer.wait_for(kProgressStep) != std::future_status::ready) {
+      const std::lock_guard lock(mutex_);
+      note.update(compiled_);
+    }
+    return answer.get();
   }
 
   bool is_busy() {
@@ -206,9 +221,7 @@ void cache_kernel(const image::Digest& key, const image::CompiledKernel& kernel)
   DiskCache::configured().put(EntryKind::Kernel, key, image::serialize(kernel));
 }
 
-image::Outline outline_kernel(const image::CompileRequest& request) {
-  return Pool::instance().ask(image::Stage::Outline, request).outline;
-}
+image::Outline outline_kernel(const image::CompileRequest& request) { return Pool::instance().outline(request); }
 
 std::shared_ptr<CompileJob> begin_job(const image::Digest& key, const std::function<image::CompileRequest()>& request) {
   if (std::shared_ptr<CompileJob> job = Pool::instance().find(key)) return job;
