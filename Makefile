@@ -22,8 +22,9 @@ demo-torch: all
 	scripts/install-deps torch
 	$(BUILD)/bin/heddle run -- .deps/torch/bin/python examples/ppo/train.py
 
+# PyTorch needs micromamba, which Debian 12 lacks. Without it, PyTorch's tests show as skipped, except in CI.
 test: configure
-	scripts/install-deps torch
+	scripts/install-deps torch || test -z "$$CI"
 	$(NINJA)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error --tests-regex '$(TESTS)'
 
